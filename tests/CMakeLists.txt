@@ -1,0 +1,61 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+set(CMAKE_C_VISIBILITY_PRESET default)
+add_custom_target(unit-tests)
+add_custom_target(threaded-tests)
+
+# unit_test(NAME [THREADED] [LIBS ...]): the cmocka program NAME.c, which CI also runs under ASan
+# and UBSan, and with THREADED under TSan.
+function(unit_test name)
+	cmake_parse_arguments(ARG "THREADED" "" "LIBS" ${ARGN})
+	add_executable(${name} ${name}.c ${ARG_UNPARSED_ARGUMENTS})
+	target_link_libraries(${name} PRIVATE PkgConfig::CMOCKA profattach-common ${ARG_LIBS})
+	add_test(NAME ${name} COMMAND ${name})
+	set_tests_properties(${name} PROPERTIES TIMEOUT 300
+		ENVIRONMENT PROFATTACH_SHARED=${PROJECT_SOURCE_DIR}/../shared)
+	if("$ENV{CI}" STREQUAL "true")
+		set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "SKIPPED")
+	endif()
+	add_dependencies(unit-tests ${name})
+	if(ARG_THREADED)
+		add_dependencies(threaded-tests ${name})
+		set_tests_properties(${name} PROPERTIES LABELS threaded)
+	endif()
+endfunction()
+
+# test_program(NAME SOURCES... [MODULE] [FLAGS ...] [LIBS ...]): a program, or with MODULE the
+# library NAME.so, for end-to-end tests and benchmarks to run.
+function(test_program name)
+	cmake_parse_arguments(ARG "MODULE" "" "FLAGS;LIBS" ${ARGN})
+	if(ARG_MODULE)
+		add_library(${name} MODULE ${ARG_UNPARSED_ARGUMENTS})
+		set_target_properties(${name} PROPERTIES PREFIX "")
+	else()
+		add_executable(${name} ${ARG_UNPARSED_ARGUMENTS})
+	endif()
+	target_include_directories(${name} PRIVATE
+		${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/agent/include)
+	target_compile_options(${name} PRIVATE ${ARG_FLAGS})
+	target_link_libraries(${name} PRIVATE ${ARG_LIBS})
+endfunction()
+
+# fuzzer(NAME [LIBS ...]): the libFuzzer target NAME.c. Other builds only compile it.
+function(fuzzer name)
+	cmake_parse_arguments(ARG "" "" "LIBS" ${ARGN})
+	if(PROFATTACH_SANITIZE MATCHES "fuzzer-no-link")
+		add_executable(${name} ${name}.c ${ARG_UNPARSED_ARGUMENTS})
+		target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+		add_dependencies(fuzzers ${name})
+	else()
+		add_library(${name} OBJECT ${name}.c)
+	endif()
+	target_link_libraries(${name} PRIVATE profattach-common ${ARG_LIBS})
+endfunction()
+add_custom_target(fuzzers)
+
+file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(area ${areas})
+	get_filename_component(folder ${area} DIRECTORY)
+	add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,80 @@
+// What the commands share: finding the process, catching signals and printing JSON.
+#include "trigger/cli/command.h"
+
+#include "trigger/base/parse.h"
+#include "trigger/process/find.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+
+bool cli_pid(const struct invocation *invocation, pid_t *pid_out, struct profattach_error *err)
+{
+	const char *text = invocation->operands[0];
+	const char *start = text + strspn(text, " \t");
+	bool numeric = !start[strspn(start, "+-0123456789 \t\r\n")];
+	if (!numeric && process_find_named(text, pid_out, err))
+		return true;
+	// "42abc" is a mistyped number, unless a process has that name.
+	if (!numeric && (!isdigit((uint8_t)*start) || err->cause != PROFATTACH_NO_PROCESS))
+		return false;
+	uint64_t pid;
+	if (!parse_count("PID", text, 1, INT_MAX, &pid, err)) {
+		err->remedy = "look the PID up with 'profattach list' or 'pgrep -a NAME'";
+		return false;
+	}
+	*pid_out = (pid_t)pid;
+	return true;
+}
+
+static int cancel_fd = -1;
+
+static void cancel(int number)
+{
+	(void)number;
+	int errno_before = errno;
+	(void)eventfd_write(cancel_fd, 1);
+	errno = errno_before;
+}
+
+bool cli_catch_signals(struct invocation *invocation, struct profattach_error *err)
+{
+	cancel_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (cancel_fd < 0)
+		return fail_system(err, "prepare for Ctrl+C");
+	invocation->operation.cancel_fd = cancel_fd;
+	const struct sigaction action = { .sa_handler = cancel, .sa_flags = SA_RESTART };
+	(void)sigaction(SIGINT, &action, NULL);
+	(void)sigaction(SIGTERM, &action, NULL);
+	// A hang-up that is ignored, as under nohup, stays so.
+	struct sigaction before;
+	if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+		(void)sigaction(SIGHUP, &action, NULL);
+	return true;
+}
+
+void cli_print_json(json_object *object)
+{
+	(void)puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+	json_object_put(object);
+}
+
+json_object *cli_error_json(const struct profattach_error *err)
+{
+	static const char *const causes[] = {
+		[PROFATTACH_FAILED] = "failed",
+		[PROFATTACH_BAD_ARGUMENT] = "usage",
+		[PROFATTACH_NO_PROCESS] = "no-process",
+		[PROFATTACH_NOT_PERMITTED] = "not-permitted",
+		[PROFATTACH_UNSUPPORTED] = "unsupported",
+		[PROFATTACH_TIMED_OUT] = "timed-out",
+		[PROFATTACH_PROFILER_FAILED] = "profiler-failed",
+	};
+	json_object *error = json_object_new_object();
+	json_object_object_add(error, "cause", text_json(causes[err->cause]));
+	json_object_object_add(error, "status", json_object_new_int((int)err->cause));
+	json_object_object_add(error, "message", text_json(err->what));
+	json_object_object_add(error, "remedy", text_json(err->remedy));
+	return error;
+}

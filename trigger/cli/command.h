@@ -1,0 +1,63 @@
+// A command's description, which drives its parsing, its help, its manual page and completion.
+#pragma once
+
+#include "trigger/base/operation.h"
+#include "trigger/base/text.h"
+
+#include <sys/types.h>
+
+enum {
+	COMMAND_OPTIONS_MAX = 32
+};
+
+struct command_option {
+	const char *name;
+	char letter;	   // Or 0.
+	const char *value; // Its name in the help, such as FILE, DIR or a|b; NULL for a switch.
+	const char *help;
+};
+
+#define OPTION_TIMEOUT                                                                             \
+	{                                                                                          \
+		"timeout", 0, "TIME", "How long to wait for the process (default 5s)"              \
+	}
+
+struct invocation {
+	const struct command *command;
+	char **operands; // Those before "--".
+	int operand_count;
+	char **program; // What follows "--", ending in NULL; NULL without it.
+	bool json;
+	struct bytes given;	    // Each option and its value, in order.
+	struct operation operation; // Has --timeout, prints notices; see cli_catch_signals.
+	int exit_status;	    // Used when the command succeeds.
+};
+
+struct command {
+	const char *name, *operands, *summary;
+	const char *details;  // A paragraph or two, wrapped at 80 columns.
+	const char *examples; // Whole lines.
+	int operands_min, operands_max;
+	bool takes_program;
+	// Ends with a zeroed entry. Every command also takes --json and --help.
+	const struct command_option *options;
+	bool (*run)(struct invocation *invocation, struct profattach_error *err);
+};
+
+// The last value given for the option, "" for a switch that was given, or NULL.
+const char *cli_option(const struct invocation *invocation, const char *name);
+
+// The same for the `index`th time that it was given.
+const char *cli_option_at(const struct invocation *invocation, const char *name, size_t index);
+
+// The first operand, as a PID or the name of exactly one process.
+bool cli_pid(const struct invocation *invocation, pid_t *pid_out, struct profattach_error *err);
+
+// From now on SIGINT, SIGTERM and SIGHUP cancel the invocation's operation.
+bool cli_catch_signals(struct invocation *invocation, struct profattach_error *err);
+
+// Prints the object on one line of standard output, and releases it.
+void cli_print_json(json_object *object);
+
+// The "error" member of a JSON reply.
+json_object *cli_error_json(const struct profattach_error *err);

@@ -1,0 +1,5 @@
+file(GLOB cli_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+add_executable(profattach-cli ${cli_sources})
+set_target_properties(profattach-cli PROPERTIES OUTPUT_NAME profattach)
+target_link_libraries(profattach-cli PRIVATE profattach-trigger-deps)
+install(TARGETS profattach-cli RUNTIME DESTINATION bin)

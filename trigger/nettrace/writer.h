@@ -1,0 +1,57 @@
+// Writes a Nettrace 6 stream. Time is in nanoseconds of CLOCK_MONOTONIC.
+//
+// The first failure sticks: later calls do nothing, and flush and finish report it.
+#pragma once
+
+#include "common/guid.h"
+#include "trigger/base/sink.h"
+
+#include <stdint.h>
+
+struct trace_writer;
+
+struct trace_fact {
+	const char *key, *value;
+};
+
+struct trace_record {
+	uint32_t metadata, thread; // As the writer numbered them.
+	uint64_t time_ns;	   // One before the latest so far is raised to it.
+	const void *payload;
+	uint32_t payload_size, frame_count;
+	const uint64_t *frames;
+	const struct guid *activity; // NULL, or two: the activity and the related activity.
+};
+
+// Nothing reaches the sink before the first flush or full block. NULL when out of memory.
+struct trace_writer *trace_writer_create(struct sink sink, uint64_t start_ns,
+					 const struct trace_fact *facts, size_t fact_count);
+void trace_writer_destroy(struct trace_writer *writer);
+
+// Takes a Nettrace 6 metadata row from its provider name on, so without its size and id. Equal
+// rows get one number. Returns 0 for a row that is malformed.
+uint32_t trace_writer_metadata(struct trace_writer *writer, const void *row, size_t size);
+
+// Numbers a thread, from 1. `name` may be NULL. A tid of 0 stands for the process as a whole.
+uint32_t trace_writer_thread(struct trace_writer *writer, uint32_t pid, uint32_t tid,
+			     const char *name);
+void trace_writer_thread_rename(struct trace_writer *writer, uint32_t thread, const char *name);
+// The thread's number is not used again.
+void trace_writer_thread_end(struct trace_writer *writer, uint32_t thread);
+
+// Returns true when the record's stack is one that the writer does not remember, so that the caller
+// can look at the addresses of those alone.
+bool trace_writer_event(struct trace_writer *writer, const struct trace_record *record);
+
+// Forgets the stacks seen so far, as is needed when an address changes its meaning.
+void trace_writer_forget_stacks(struct trace_writer *writer);
+
+// Leaves a gap of `count` in the thread's sequence numbers.
+void trace_writer_dropped(struct trace_writer *writer, uint32_t thread, uint64_t count);
+
+// Hands everything so far to the sink, in whole blocks.
+bool trace_writer_flush(struct trace_writer *writer, struct profattach_error *err);
+
+// Flushes, and marks the trace complete as of `end_ns`.
+bool trace_writer_finish(struct trace_writer *writer, uint64_t end_ns,
+			 struct profattach_error *err);
