@@ -1,18 +1,14 @@
 // Writes a Nettrace 6 stream. Time is in nanoseconds of CLOCK_MONOTONIC.
-//
+
 // The first failure sticks: later calls do nothing, and flush and finish report it.
 #pragma once
 
-#include "common/guid.h"
 #include "trigger/base/sink.h"
+#include "trigger/nettrace/event.h"
 
 #include <stdint.h>
 
 struct trace_writer;
-
-struct trace_fact {
-	const char *key, *value;
-};
 
 struct trace_record {
 	uint32_t metadata, thread; // As the writer numbered them.
