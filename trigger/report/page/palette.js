@@ -1,0 +1,84 @@
+// What colour a frame has, and the legend that says so.
+
+// Blue is kept for waiting and violet for matches.
+const MODULE_HUES = [55, 145, 92, 22, 185, 118, 355];
+const WAITING_HUE = 245;
+const MATCH_HUE = 312;
+const GROWN_HUE = 25;
+const SHRUNK_HUE = 255;
+
+class Palette {
+  // `modules` are in order of weight. Those beyond the hues share the last one.
+  constructor(dark, modules) {
+    this.dark = dark;
+    this.modules = modules;
+    this.hues = new Map(modules.slice(0, MODULE_HUES.length).map((module, at) => [module, MODULE_HUES[at]]));
+    this.text = dark ? "#f7f7f9" : "#1b1b1d";
+    this.waiting = this.color(WAITING_HUE, 0.085);
+    this.waitingStrip = `oklch(${dark ? 0.75 : 0.55} 0.15 ${WAITING_HUE})`;
+    this.match = this.color(MATCH_HUE, 0.19, -0.03);
+    this.plain = this.color(0, 0, 0.04);
+    this.hatch = this.makeHatch();
+  }
+
+  // `fade` moves it towards the background. Text keeps a contrast of over 4.5 on all of these.
+  color(hue, chroma, fade = 0) {
+    return `oklch(${this.dark ? 0.48 - fade : 0.83 + fade} ${this.dark ? chroma * 0.9 : chroma} ${hue})`;
+  }
+
+  makeHatch() {
+    const tile = new OffscreenCanvas(8, 8).getContext("2d");
+    tile.fillStyle = this.color(0, 0, 0.11);
+    tile.fillRect(0, 0, 8, 8);
+    tile.strokeStyle = this.color(0, 0);
+    tile.lineWidth = 2;
+    tile.stroke(new Path2D("M-2 10L10-2M-2 2L2-2M6 10L10 6"));
+    return tile.createPattern(tile.canvas, "repeat");
+  }
+
+  ofModule(module, inlined, variation = 0) {
+    const hue = (this.hues.get(module) ?? MODULE_HUES.at(-1)) + variation * 9;
+    return inlined ? this.color(hue, 0.055, 0.08) : this.color(hue, 0.115, variation * 0.02);
+  }
+
+  // Neighbours differ a little, by name, so that a function keeps its shade wherever it is.
+  ofFunction({ name, module, kind }, inlined) {
+    if (kind === "gap") return this.hatch;
+    if (kind) return this.plain;
+    let hash = 0;
+    for (let at = Math.max(0, name.length - 24); at < name.length; at++)
+      hash = (hash * 31 + name.charCodeAt(at)) % 1009;
+    return this.ofModule(module, inlined, hash / 504 - 1);
+  }
+
+  // `change` runs from -1, all gone, to 1, all new.
+  ofChange(change) {
+    const strength = Math.abs(change);
+    return this.color(change > 0 ? GROWN_HUE : SHRUNK_HUE, 0.15 * strength ** 0.7, 0.09 - 0.14 * strength);
+  }
+
+  // Pairs of a fill and its meaning. `present` says which kinds of frame the graph has.
+  legend(present) {
+    if (present.diff)
+      return [[this.ofChange(-0.8), "less than before"], [this.ofChange(0), "the same"], [this.ofChange(0.8), "more"]];
+    const crowded = this.modules.length > MODULE_HUES.length;
+    return [
+      ...[...this.hues.keys()].map((module, at) =>
+        [this.ofModule(module), crowded && at === MODULE_HUES.length - 1 ? "other modules" : module || "no module"]),
+      present.inlined && [this.ofModule(this.modules[0], true), "inlined"],
+      present.unnamed && [this.plain, "unnamed"],
+      present.gap && [this.hatch, "cut or unsampled"],
+      present.waiting && [this.waiting, "waiting"],
+    ].filter(Boolean);
+  }
+}
+
+function showLegend(entries) {
+  byId("legend").replaceChildren(...entries.map(([fill, meaning]) => {
+    const swatch = element("canvas");
+    const context = paintingContext(swatch, 11, 11);
+    context.fillStyle = fill;
+    context.fillRect(0, 0, 11, 11);
+    return element("li", "", swatch, meaning);
+  }));
+}
