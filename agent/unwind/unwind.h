@@ -31,3 +31,8 @@ size_t unwind_here(unsigned skip, uintptr_t *frames, size_t capacity);
 // Another thread of this process, blocked at `pc` with stack pointer `sp`. It may move or end
 // meanwhile. A frame pointer that a frame needs is recovered and checked.
 size_t unwind_blocked(uintptr_t pc, uintptr_t sp, uintptr_t *frames, size_t capacity);
+
+// The same, but also where a filter denies process_vm_readv, which leaves unwind_blocked no read
+// that cannot fault and so a cut stack. `memory_fd` is /proc/self/mem, open for reading, or -1.
+size_t unwind_blocked_through(int memory_fd, uintptr_t pc, uintptr_t sp, uintptr_t *frames,
+			      size_t capacity);
