@@ -40,6 +40,13 @@ void build_id_text(const void *id, size_t size, char text_out[BUILD_ID_TEXT_SIZE
 		(void)snprintf(text_out + 2 * i, 3, "%02x", ((const uint8_t *)id)[i]);
 }
 
+void build_id_read(Elf *elf, char text_out[BUILD_ID_TEXT_SIZE])
+{
+	const void *id = NULL;
+	ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &id) : 0;
+	build_id_text(id, size > 0 ? (size_t)size : 0, text_out);
+}
+
 bool elf_file_open(int path_fd, struct elf_file *file_out)
 {
 	SCOPED_ELF_FILE struct elf_file file = ELF_FILE_NONE;
@@ -51,10 +58,7 @@ bool elf_file_open(int path_fd, struct elf_file *file_out)
 	file.elf = elf_begin(file.fd, large ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
 	if (elf_kind(file.elf) != ELF_K_ELF)
 		return false;
-	const void *id;
-	ssize_t size = dwelf_elf_gnu_build_id(file.elf, &id);
-	if (size > 0)
-		build_id_text(id, (size_t)size, file.build_id);
+	build_id_read(file.elf, file.build_id);
 	*file_out = file;
 	file = ELF_FILE_NONE;
 	return true;

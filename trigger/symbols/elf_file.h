@@ -47,3 +47,4 @@ void elf_file_segments(const struct elf_file *file, uint32_t type, struct bytes 
 
 // Gives "" for an id longer than BUILD_ID_MAX.
 void build_id_text(const void *id, size_t size, char text_out[BUILD_ID_TEXT_SIZE]);
+void build_id_read(Elf *elf, char text_out[BUILD_ID_TEXT_SIZE]);

@@ -12,7 +12,7 @@ enum {
 static const char universal[] = "Universal.System", own[] = "Profattach.Symbols";
 
 // "$" marks a text. The rest are varuints.
-static const struct layout {
+static const struct note_layout {
 	const char *provider;
 	uint32_t id;
 	const char *name;
@@ -68,7 +68,7 @@ void note_add(struct bytes *notes, enum note_kind kind, const union note_field *
 	notes->failed = false;
 }
 
-static uint32_t layout_write(struct trace_writer *trace, const struct layout *layout)
+static uint32_t layout_write(struct trace_writer *trace, const struct note_layout *layout)
 {
 	uint8_t buffer[ROW_SIZE];
 	struct metadata_builder row;

@@ -10,6 +10,7 @@
 struct symbolizer;    // One for a trace. Files are read once however many processes map them.
 struct address_space; // One for a process, until it ends or execs.
 
+// Starts a thread. NULL when out of memory or threads.
 struct symbolizer *symbolizer_create(struct trace_writer *writer);
 // Destroy its address spaces first.
 void symbolizer_destroy(struct symbolizer *symbolizer);
@@ -20,7 +21,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 struct address_space *address_space_create(struct symbolizer *symbolizer,
 					   const struct process *process, uint32_t thread,
 					   uint64_t time_ns);
-// Writes the names still owed, and the process's exit if it has ended.
+// Writes the process's exit if it has ended. Destroying the last one waits for all the names still
+// owed and writes them, so do that before finishing the trace.
 void address_space_destroy(struct address_space *space, uint64_t time_ns);
 
 // Takes a struct module_notice of `size` bytes from the target, which may be malformed.
