@@ -242,6 +242,7 @@ void cfi_read_rule(struct peeker *peeker, uintptr_t entry, uintptr_t pc, struct 
 		(void)cursor_split(in, cursor_uleb(in));
 	if (pc < rule->function || pc - rule->function >= size || !run(cfi, in, pc, rule))
 		return;
+	rule->function_size = (uint32_t)size;
 	if (cfi->is_signal_frame && rule->row.cfa.indirect)
 		rule->kind = RULE_SIGNAL;
 	else if (rule->row.kept[KEPT_PC].how == PLACE_UNDEFINED)

@@ -13,8 +13,8 @@ enum call_kind {
 enum call_kind code_call_before(struct peeker *peeker, uintptr_t return_address,
 				uintptr_t *target_out);
 
-// Whether the code only jumps on through a pointer, as a PLT stub does.
-bool code_is_stub(struct peeker *peeker, uintptr_t address);
+// If the code only jumps on through a pointer, as a PLT stub does, returns where to.
+uintptr_t code_skip_stub(struct peeker *peeker, uintptr_t address);
 
 bool code_is_signal_return(struct peeker *peeker, uintptr_t address);
 
@@ -27,5 +27,10 @@ enum code_position {
 };
 enum code_position code_position(struct peeker *peeker, uintptr_t pc);
 
-// The bytes that a prologue reserves for locals, from where it has set the frame pointer.
-size_t code_locals_size(struct peeker *peeker, uintptr_t frame_set_up, uintptr_t pc);
+enum {
+	LOCALS_VARY = INT32_MAX
+};
+
+// The bytes that a function reserves for locals, read from where it has set its frame pointer to
+// its end; or LOCALS_VARY.
+uint32_t code_locals_size(struct peeker *peeker, uintptr_t frame_set_up, uintptr_t end);

@@ -14,6 +14,7 @@ enum {
 	GROUP_5 = 0xff, // Holds the indirect call, as operation 2.
 	CALL_SIZE_MAX = 7,
 	PROLOGUE_SIZE_MAX = 80,
+	FUNCTION_SIZE_MAX = 1 << 17,
 };
 
 static bool matches(struct peeker *peeker, uintptr_t address, const char *bytes, size_t size)
@@ -67,10 +68,16 @@ static uintptr_t after_landing_pad(struct peeker *peeker, uintptr_t address)
 	return MATCHES(peeker, address, ENDBR64) ? address + sizeof(ENDBR64) - 1 : address;
 }
 
-bool code_is_stub(struct peeker *peeker, uintptr_t address)
+uintptr_t code_skip_stub(struct peeker *peeker, uintptr_t address)
 {
-	address = after_landing_pad(peeker, address);
-	return MATCHES(peeker, address, "\xff\x25") || MATCHES(peeker, address, "\xf2\xff\x25");
+	// [bnd] jmp *distance(%rip)
+	uintptr_t jump = after_landing_pad(peeker, address), target;
+	jump += MATCHES(peeker, jump, "\xf2");
+	int32_t distance;
+	if (MATCHES(peeker, jump, "\xff\x25") && peek(peeker, jump + 2, &distance, 4) &&
+	    peek(peeker, jump + 6 + (uintptr_t)distance, &target, sizeof(target)))
+		return target;
+	return address;
 }
 
 bool code_is_signal_return(struct peeker *peeker, uintptr_t address)
@@ -102,27 +109,58 @@ enum code_position code_position(struct peeker *peeker, uintptr_t pc)
 	return CODE_UNKNOWN;
 }
 
-size_t code_locals_size(struct peeker *peeker, uintptr_t frame_set_up, uintptr_t pc)
+// As alloca and realignment do: sub %reg, %rsp; mov %reg, %rsp; or and $mask, %rsp.
+static bool moves_sp_freely(const uint8_t *code)
 {
-	size_t total = 0;
-	for (uintptr_t at = frame_set_up; at < pc && at < frame_set_up + PROLOGUE_SIZE_MAX; at++) {
-		int8_t small = 0;
-		int32_t large = 0;
-		if (MATCHES(peeker, at, "\x48\x83\xc4\x80")) // add $-128, %rsp
-			return total + 128;
-		if (MATCHES(peeker, at, "\x48\x83\xec") && peek(peeker, at + 3, &small, 1) &&
-		    small > 0) // sub $small, %rsp
-			return total + (size_t)small;
-		// Stack clash protection reserves a page at a time: in a loop that runs down to
-		// -large(%rsp), which it puts in %r11, or in a row.
-		if (MATCHES(peeker, at, "\x4c\x8d\x9c\x24") && peek(peeker, at + 4, &large, 4) &&
-		    large <= -PAGE)
-			total += (size_t)(-(int64_t)large) - PAGE;
-		if (MATCHES(peeker, at, "\x48\x81\xec") && peek(peeker, at + 3, &large, 4) &&
-		    large > 0) { // sub $large, %rsp
-			total += (size_t)large;
-			if (large != PAGE)
-				break;
+	bool to_sp_from_register = (code[0] & ~4) == 0x48 && (code[2] & 0xc7) == 0xc4;
+	bool from_fp = code[0] == 0x48 && code[2] == 0xec;
+	return (to_sp_from_register && (code[1] == 0x29 || (code[1] == 0x89 && !from_fp))) ||
+	       (code[0] == 0x48 && (code[1] & ~2) == 0x81 && code[2] == 0xe4);
+}
+
+// The constant of sub $size, %rsp, or 0.
+static int32_t reserved_by(struct peeker *peeker, uintptr_t at)
+{
+	int8_t small = 0;
+	int32_t large = 0;
+	if (MATCHES(peeker, at, "\x48\x83\xc4\x80")) // add $-128, %rsp
+		return 128;
+	if (MATCHES(peeker, at, "\x48\x83\xec"))
+		(void)peek(peeker, at + 3, &small, sizeof(small));
+	else if (MATCHES(peeker, at, "\x48\x81\xec"))
+		(void)peek(peeker, at + 3, &large, sizeof(large));
+	return small + large;
+}
+
+// Searches bytes instead of decoding instructions. A chance match makes the caller more careful.
+uint32_t code_locals_size(struct peeker *peeker, uintptr_t frame_set_up, uintptr_t end)
+{
+	uint32_t total = 0;
+	bool complete = false;
+	uint8_t code[3] = { 0 };
+	if (end - frame_set_up > FUNCTION_SIZE_MAX)
+		return LOCALS_VARY;
+	for (uintptr_t next = frame_set_up; next < end; next++) {
+		code[0] = code[1];
+		code[1] = code[2];
+		if (!peek(peeker, next, &code[2], 1) || moves_sp_freely(code))
+			return LOCALS_VARY;
+		if (complete || (code[0] & ~4) != 0x48)
+			continue;
+		uintptr_t at = next - 2;
+		int32_t size = reserved_by(peeker, at), loop;
+		bool in_prologue = at < frame_set_up + PROLOGUE_SIZE_MAX;
+		// Stack clash protection reserves a page at a time: in a row, or in a loop that
+		// follows lea -size(%rsp), %r11.
+		if (in_prologue && MATCHES(peeker, at, "\x4c\x8d\x9c\x24") &&
+		    peek(peeker, at + 4, &loop, sizeof(loop)) && loop <= -PAGE)
+			total += -(uint32_t)loop - PAGE;
+		// A single word later on only aligns the arguments of one call.
+		if (size > WORD && !in_prologue)
+			return LOCALS_VARY;
+		if (size > 0 && in_prologue) {
+			total += (uint32_t)size;
+			complete = size != PAGE;
 		}
 	}
 	return total;

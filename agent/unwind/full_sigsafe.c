@@ -44,13 +44,18 @@ static enum step find_cfa(struct walk *walk, const struct formula *formula, uint
 static bool find_register(struct walk *walk, struct place place, unsigned number, uintptr_t cfa,
 			  uintptr_t *value_out)
 {
+	// In a realigned frame, GCC's rules go on using the frame pointer after it has been popped.
+	const uintptr_t *registers = walk->frame.registers;
+	if (walk->frame.interrupted && place.how == PLACE_MEMORY && place.base == DWARF_FP &&
+	    (registers[DWARF_FP] < registers[DWARF_SP] || registers[DWARF_FP] >= cfa))
+		place.how = PLACE_UNCHANGED;
 	if (place.how == PLACE_UNCHANGED && number != DWARF_PC)
 		place = (struct place){ PLACE_VALUE, number == DWARF_SP ? BASE_CFA : number, 0 };
 	if ((place.how != PLACE_MEMORY && place.how != PLACE_VALUE) ||
 	    (place.base != BASE_CFA && !frame_knows(&walk->frame, place.base)))
 		return false;
-	*value_out = (place.base == BASE_CFA ? cfa : walk->frame.registers[place.base]) +
-		     (uintptr_t)place.offset;
+	*value_out =
+		(place.base == BASE_CFA ? cfa : registers[place.base]) + (uintptr_t)place.offset;
 	return place.how == PLACE_VALUE || walk_read(walk, *value_out, value_out);
 }
 
@@ -79,8 +84,7 @@ static enum step apply(struct walk *walk, const struct row *row)
 	return STEP_ON;
 }
 
-static __attribute__((noinline)) enum step apply_without_frame_pointer(struct walk *walk,
-								       const struct rule *found)
+static OWN_FRAME enum step apply_without_frame_pointer(struct walk *walk, const struct rule *found)
 {
 	struct rule rule = *found; // The search looks up other rules.
 	return recover_frame_pointer(walk, &rule) ? apply(walk, &rule.row) : STEP_CUT;

@@ -4,12 +4,14 @@
 #include "agent/unwind/cache.h"
 #include "agent/unwind/code.h"
 #include "agent/unwind/lookup.h"
+#include "agent/unwind/modules.h"
 #include "agent/unwind/step.h"
 
 enum {
 	FRAME_SIZE_MAX = 1 << 20,
 	FRAMELESS_FUNCTION_SIZE_MAX = 1 << 14,
-	SCAN_SIZE_MAX = 1 << 17,
+	SCAN_SIZE_MAX = 1 << 18,
+	PUSHED_ARGUMENTS_MAX = 8 * WORD,
 };
 
 static const struct rule *rule_at(struct walk *walk, uintptr_t pc, enum lookup_purpose purpose)
@@ -17,14 +19,16 @@ static const struct rule *rule_at(struct walk *walk, uintptr_t pc, enum lookup_p
 	return lookup_rule(walk->tables, walk->workspace, pc, purpose, true);
 }
 
-// A call through a stub could have gone anywhere, so it counts as indirect.
+// A call to a stub counts as one to where the stub leads.
 static enum call_kind call_before(struct walk *walk, uintptr_t address, uintptr_t *target_out)
 {
 	struct peeker *peeker = &walk->workspace->peeker;
 	if (address < PAGE || address >> ADDRESS_BITS)
 		return CALL_NONE;
 	enum call_kind kind = code_call_before(peeker, address, target_out);
-	return kind == CALL_DIRECT && code_is_stub(peeker, *target_out) ? CALL_INDIRECT : kind;
+	if (kind == CALL_DIRECT)
+		*target_out = code_skip_stub(peeker, *target_out);
+	return kind;
 }
 
 static enum step return_through(struct walk *walk, uintptr_t slot, bool restores_fp)
@@ -36,6 +40,7 @@ static enum step return_through(struct walk *walk, uintptr_t slot, bool restores
 	frame->known &= 1U << DWARF_FP;
 	frame_set(frame, DWARF_PC, pc);
 	frame_set(frame, DWARF_SP, slot + WORD);
+	frame->guessed_sp = slot + WORD;
 	if (restores_fp)
 		frame_set(frame, DWARF_FP, fp);
 	frame->interrupted = false;
@@ -76,8 +81,12 @@ static enum step follow_frame_pointer(struct walk *walk)
 enum step step_guess(struct walk *walk)
 {
 	const struct frame *frame = &walk->frame;
-	if (!frame->interrupted)
-		return follow_frame_pointer(walk);
+	if (!frame->interrupted) {
+		enum step step = follow_frame_pointer(walk);
+		// Data can look like a call, so a guess that leads nowhere is taken back.
+		walk->next -= step == STEP_CUT && frame->guessed_sp == frame->registers[DWARF_SP];
+		return step;
+	}
 
 	// An interrupted function may not have a frame yet, or any more, or ever.
 	uintptr_t pc = frame->registers[DWARF_PC], sp = frame->registers[DWARF_SP], top, target;
@@ -106,74 +115,67 @@ enum step step_guess(struct walk *walk)
 
 enum evidence {
 	NOT_A_RECORD,
-	CALLS_ANOTHER, // Which may have passed control on with a jump.
-	CALLS_UNKNOWN,
-	CALLS_THIS,
+	SOME_RECORD, // Of a call through a pointer, or to a function that may have jumped here.
+	THIS_RECORD,
 };
 
 static enum evidence weigh_record(struct walk *walk, uintptr_t fp, uintptr_t function)
 {
 	uintptr_t link, return_address, target;
-	if (!walk_read(walk, fp, &link) || !walk_read(walk, fp + WORD, &return_address) ||
-	    return_address - fp + FRAME_SIZE_MAX < 2 * FRAME_SIZE_MAX) // A pointer into the stack.
+	if (!walk_read(walk, fp, &link) || !walk_read(walk, fp + WORD, &return_address))
 		return NOT_A_RECORD;
 	const struct rule *caller = rule_at(walk, return_address, LOOKUP_RETURN);
-	if (caller->kind == RULE_SIGNAL)
-		return CALLS_UNKNOWN;
 	if (caller->kind == RULE_JUNK ||
 	    (caller->kind == RULE_ROW && caller->row.cfa.base == DWARF_FP && link <= fp))
 		return NOT_A_RECORD;
-	if (call_before(walk, return_address, &target) != CALL_DIRECT)
-		return CALLS_UNKNOWN;
-	return target == function ? CALLS_THIS : CALLS_ANOTHER;
+	return call_before(walk, return_address, &target) == CALL_DIRECT && target == function
+		       ? THIS_RECORD
+		       : SOME_RECORD;
 }
 
-// From the frame pointer down to the stack pointer, if the function leaves that alone after its
-// prologue.
-static size_t fixed_frame_size(struct walk *walk, const struct rule *rule)
+static size_t saved_registers_size(const struct row *row)
 {
-	int pushed = 0;
+	int size = 0;
 	for (size_t i = 0; i < KEPT_REGISTERS; i++) {
-		const struct place *place = &rule->row.kept[i];
+		const struct place *place = &row->kept[i];
 		int depth = -place->offset - (place->base == BASE_CFA ? FRAME_RECORD : 0);
-		if (place->how == PLACE_MEMORY && depth > pushed)
-			pushed = depth;
+		if (place->how == PLACE_MEMORY && depth > size)
+			size = depth;
 	}
-	if (!rule->frame_set_up)
-		return (size_t)pushed;
-	return (size_t)pushed + code_locals_size(&walk->workspace->peeker, rule->frame_set_up,
-						 walk->frame.registers[DWARF_PC]);
+	return (size_t)size;
 }
 
-// Returns 0 unless a record stands out.
-static uintptr_t scan_for_record(struct walk *walk, uintptr_t from, uintptr_t function)
+static uint32_t locals_size(struct walk *walk, const struct rule *rule)
 {
-	uintptr_t only = 0, word;
-	bool is_first = true;
-	for (uintptr_t fp = from; fp < from + SCAN_SIZE_MAX && walk_read(walk, fp, &word);
-	     fp += FRAME_RECORD) {
-		enum evidence evidence = weigh_record(walk, fp, function);
-		if (evidence == CALLS_THIS)
-			return fp;
-		if (evidence == CALLS_UNKNOWN && is_first)
-			only = fp;
-		is_first &= evidence == NOT_A_RECORD;
-		if (evidence != NOT_A_RECORD && walk->workspace->found.rule.kind == RULE_OUTERMOST)
-			break;
+	// The cold part of a function starts with a frame that another part has made.
+	if (rule->frame_set_up <= rule->function)
+		return LOCALS_VARY;
+	uint32_t size;
+	uint64_t hash = hash_mix(hash_mix(modules_stamp(), rule->frame_set_up), 0);
+	if (!hint_find(walk->tables, hash, &size)) {
+		size = code_locals_size(&walk->workspace->peeker, rule->frame_set_up,
+					rule->function + rule->function_size);
+		hint_add(walk->tables, hash, size);
 	}
-	return only;
+	return size;
 }
 
+// Any record will do where the prologue says that it is. Elsewhere, finished calls have left
+// theirs, so it takes one of a call to this very function.
 bool recover_frame_pointer(struct walk *walk, const struct rule *rule)
 {
-	// The calling convention aligns frame records.
-	const uintptr_t alignment = FRAME_RECORD - 1;
-	uintptr_t sp = walk->frame.registers[DWARF_SP];
-	uintptr_t fp = (sp + fixed_frame_size(walk, rule) + alignment) & ~alignment;
-	enum evidence evidence = weigh_record(walk, fp, rule->function);
-	if (evidence == NOT_A_RECORD)
-		fp = scan_for_record(walk, fp, rule->function);
-	if (fp)
-		frame_set(&walk->frame, DWARF_FP, fp);
-	return fp != 0;
+	const uintptr_t alignment = FRAME_RECORD - 1; // By the calling convention.
+	uint32_t locals = locals_size(walk, rule);
+	uintptr_t lowest = walk->frame.registers[DWARF_SP] + saved_registers_size(&rule->row), word;
+	lowest = (lowest + (locals == LOCALS_VARY ? 0 : locals) + alignment) & ~alignment;
+	for (uintptr_t fp = lowest; fp < lowest + SCAN_SIZE_MAX && walk_read(walk, fp, &word);
+	     fp += FRAME_RECORD) {
+		bool expected = locals != LOCALS_VARY && fp <= lowest + PUSHED_ARGUMENTS_MAX;
+		if (weigh_record(walk, fp, rule->function) >=
+		    (expected ? SOME_RECORD : THIS_RECORD)) {
+			frame_set(&walk->frame, DWARF_FP, fp);
+			return true;
+		}
+	}
+	return false;
 }

@@ -1,8 +1,7 @@
 // Finds a module's extent, build ID and path. The loader may be freeing all of them meanwhile.
 #include "agent/unwind/image.h"
 
-#include "agent/unwind/process.h"
-
+#include <limits.h>
 #include <string.h>
 
 enum {
@@ -36,29 +35,30 @@ static void find_build_id(struct peeker *peeker, const ElfW(Phdr) * segment,
 	}
 }
 
-// Succeeds if the ELF header at `address` is that of the module that holds `inside`.
-static bool read_segments(struct peeker *peeker, uintptr_t address, uintptr_t inside,
+// Succeeds if the ELF header at `address` is that of the module.
+static bool read_segments(struct peeker *peeker, struct image *image, uintptr_t address,
 			  struct module_notice *notice)
 {
-	ElfW(Ehdr) header;
-	if (!peek(peeker, address, &header, sizeof(header)) ||
-	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > SEGMENTS_MAX)
+	ElfW(Ehdr) *header = &image->header;
+	ElfW(Phdr) *segment = &image->segment;
+	if (!peek(peeker, address, header, sizeof(*header)) ||
+	    memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_phnum > SEGMENTS_MAX)
 		return false;
 	notice->start = UINT64_MAX;
 	notice->end = notice->build_id_size = 0;
-	for (size_t i = 0; i < header.e_phnum; i++) {
-		ElfW(Phdr) segment;
-		if (!peek(peeker, address + header.e_phoff + i * sizeof(segment), &segment,
-			  sizeof(segment)))
+	for (size_t i = 0; i < header->e_phnum; i++) {
+		if (!peek(peeker, address + header->e_phoff + i * sizeof(*segment), segment,
+			  sizeof(*segment)))
 			return false;
-		uintptr_t start = notice->bias + segment.p_vaddr;
-		if (segment.p_type == PT_NOTE && !notice->build_id_size)
-			find_build_id(peeker, &segment, notice);
-		if (segment.p_type == PT_LOAD && page_start(start) < notice->start)
+		uintptr_t start = notice->bias + segment->p_vaddr;
+		if (segment->p_type == PT_LOAD && page_start(start) < notice->start)
 			notice->start = page_start(start);
-		if (segment.p_type == PT_LOAD && start + segment.p_memsz > notice->end)
-			notice->end = start + segment.p_memsz;
+		if (segment->p_type == PT_LOAD && start + segment->p_memsz > notice->end)
+			notice->end = start + segment->p_memsz;
+		if (segment->p_type == PT_NOTE && !notice->build_id_size)
+			find_build_id(peeker, segment, notice);
 	}
+	uintptr_t inside = (uintptr_t)image->object.dlfo_map_start;
 	return notice->start == address && inside >= address && inside < notice->end;
 }
 
@@ -74,24 +74,28 @@ static bool read_path(struct peeker *peeker, uintptr_t address, struct module_no
 	return true;
 }
 
-bool image_describe(struct peeker *peeker, const struct dl_find_object *object,
+bool image_describe(struct peeker *peeker, struct image *image, uintptr_t program_header,
 		    struct module_notice *notice)
 {
-	struct link_map map;
-	if (!peek(peeker, (uintptr_t)object->dlfo_link_map, &map, sizeof(map)))
+	const struct dl_find_object *object = &image->object;
+	struct link_map *map = &image->map;
+	if (!peek(peeker, (uintptr_t)object->dlfo_link_map, map, sizeof(*map)))
 		return false;
-	*notice = (struct module_notice){ .bias = map.l_addr };
-	if (!read_path(peeker, (uintptr_t)map.l_name, notice))
+	*notice = (struct module_notice){ .bias = map->l_addr };
+	if (!read_path(peeker, (uintptr_t)map->l_name, notice))
 		return false;
 	// Of a module that the kernel mapped with gaps, the loader reports just one segment.
 	uintptr_t start = (uintptr_t)object->dlfo_map_start;
-	if (read_segments(peeker, start, start, notice) ||
-	    read_segments(peeker, unwind_process.program_header, start, notice) ||
-	    read_segments(peeker, map.l_addr, start, notice))
-		return true;
+	for (int try = 0; try < 3; try++)
+		if (read_segments(peeker, image,
+				  try == 0   ? start
+				  : try == 1 ? program_header
+					     : map->l_addr,
+				  notice))
+			return true;
 	// Its headers are not mapped, which a linker script can arrange.
 	notice->start = start;
 	notice->end = (uintptr_t)object->dlfo_map_end;
 	notice->build_id_size = 0;
-	return peek(peeker, start, &map, 1);
+	return peek(peeker, start, &image->header, 1);
 }

@@ -42,8 +42,8 @@ static uint32_t open_index(struct tables *tables, struct peeker *peeker,
 }
 
 // Returns the last entry that starts at or before `pc`, or 0.
-static uintptr_t find_entry(struct tables *tables, struct peeker *peeker,
-			    const struct module *module, uintptr_t pc)
+static OWN_FRAME uintptr_t find_entry(struct tables *tables, struct peeker *peeker,
+				      const struct module *module, uintptr_t pc)
 {
 	uintptr_t rows;
 	uint32_t low = 0, high = open_index(tables, peeker, module, &rows);

@@ -5,9 +5,13 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/uio.h>
 
 // For code that reads other functions' frames, or memory that it does not own.
 #define UNSANITIZED __attribute__((no_sanitize("address", "thread", "alignment")))
+
+// Keeps a function's locals out of its caller's frame, and so off the deepest path of calls.
+#define OWN_FRAME __attribute__((noinline))
 
 // What to do where a filter denies process_vm_readv, unless a descriptor is given instead.
 enum {
@@ -20,6 +24,7 @@ struct peeker {
 	int fallback; // FALLBACK_*, or a descriptor of /proc/self/mem.
 	int tid;
 	bool failed; // Stays set, so that a conclusion drawn from a failed read is not cached.
+	struct iovec local, remote;
 	uintptr_t base;
 	size_t size;
 	uint8_t bytes[512];

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 bool page_is_readable(uintptr_t address)
 {
@@ -31,9 +30,10 @@ static bool fetch(struct peeker *peeker, uintptr_t address, void *out, size_t si
 	// Not the process's id, which stops working here when the main thread ends.
 	if (!peeker->tid)
 		peeker->tid = (int)raw_syscall(SYS_gettid, 0, 0, 0, 0, 0);
-	struct iovec local = { out, size }, remote = { (void *)address, size };
-	long got =
-		raw_syscall(SYS_process_vm_readv, peeker->tid, (long)&local, 1, (long)&remote, 1);
+	peeker->local = (struct iovec){ out, size };
+	peeker->remote = (struct iovec){ (void *)address, size };
+	long got = raw_syscall(SYS_process_vm_readv, peeker->tid, (long)&peeker->local, 1,
+			       (long)&peeker->remote, 1);
 	if (got < 0 && got != -EFAULT) {
 		if (peeker->fallback == FALLBACK_PROBE)
 			return probe_and_copy(address, out, size);

@@ -2,7 +2,6 @@
 #include "agent/unwind/modules.h"
 
 #include "agent/unwind/cache.h"
-#include "agent/unwind/image.h"
 
 #include <errno.h>
 
@@ -115,13 +114,13 @@ bool modules_find(struct tables *tables, struct workspace *workspace, uintptr_t 
 {
 	// Read first: what is seen below then holds for as long as they do not change.
 	uint64_t epoch = stamp_for(true), stamp = stamp_for(false);
-	struct dl_find_object object;
-	if (_dl_find_object((void *)pc, &object) != 0)
+	struct dl_find_object *object = &workspace->image.object;
+	if (_dl_find_object((void *)pc, object) != 0)
 		return false;
-	uintptr_t start = (uintptr_t)object.dlfo_map_start;
-	module->permanent = is_permanent(object.dlfo_link_map);
+	uintptr_t start = (uintptr_t)object->dlfo_map_start;
+	module->permanent = is_permanent(object->dlfo_link_map);
 	module->stamp = module->permanent ? epoch : stamp;
-	module->frame_index = (uintptr_t)object.dlfo_eh_frame;
+	module->frame_index = (uintptr_t)object->dlfo_eh_frame;
 	module->ref.slot = choose_slot(tables, start, stamp);
 	struct module_slot *slot = &tables->modules[module->ref.slot];
 	module->ref.version = atomic_load(&slot->version);
@@ -131,15 +130,16 @@ bool modules_find(struct tables *tables, struct workspace *workspace, uintptr_t 
 		return true;
 
 	struct module_notice *notice = (struct module_notice *)workspace->notice;
-	if (!image_describe(&workspace->peeker, &object, notice))
+	if (!image_describe(&workspace->peeker, &workspace->image, unwind_process.program_header,
+			    notice))
 		return false;
 	// What was read may be freed memory, unless the loader still has the module afterwards.
-	const struct link_map *map = object.dlfo_link_map;
-	if (_dl_find_object((void *)pc, &object) != 0 || object.dlfo_link_map != map ||
-	    (uintptr_t)object.dlfo_map_start != start)
+	const struct link_map *map = object->dlfo_link_map;
+	if (_dl_find_object((void *)pc, object) != 0 || object->dlfo_link_map != map ||
+	    (uintptr_t)object->dlfo_map_start != start)
 		return false;
 	module->identity = identify(notice, module);
-	bool placed = occupy(tables, &object, module);
+	bool placed = occupy(tables, object, module);
 	bool announced = (placed && shared_load(&slot->announced) == epoch) ||
 			 announce(tables, notice, module->permanent);
 	if (placed && announced) {

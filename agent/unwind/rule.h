@@ -45,6 +45,7 @@ struct rule {
 		RULE_SIGNAL, // The stack pointer is at a signal's context.
 		RULE_JUNK,   // Given as a return address, but no call precedes it.
 	} kind;
+	uint32_t function_size;
 	uintptr_t function;
 	uintptr_t frame_set_up; // Where the frame pointer took over from the stack pointer, or 0.
 };

@@ -45,7 +45,7 @@ static uintptr_t find_thread_stack(uintptr_t descriptor)
 	return 0;
 }
 
-static __attribute__((noinline)) bool verify_own_stack(uintptr_t low)
+static OWN_FRAME bool verify_own_stack(uintptr_t low)
 {
 	if (!own_stack.top) {
 		uintptr_t descriptor = (uintptr_t)__builtin_thread_pointer();

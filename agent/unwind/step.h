@@ -13,7 +13,7 @@ enum step steps_brief(struct walk *walk, struct memo *memo);
 // Writes one frame, whatever it takes. There must be room for it.
 enum step step_full(struct walk *walk);
 
-// Moves on from a frame that has no unwind data.
+// Moves on from the frame just written, which has no unwind data.
 enum step step_guess(struct walk *walk);
 
 // Finds the frame pointer of a frame of a blocked thread, whose rule needs it.

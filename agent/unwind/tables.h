@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/unwind/cfi.h"
-#include "common/stack.h"
+#include "agent/unwind/image.h"
 
 #include <limits.h>
 #include <stdatomic.h>
@@ -69,6 +69,7 @@ struct workspace {
 	_Alignas(64) atomic_bool taken;
 	struct peeker peeker;
 	struct cfi_scratch cfi;
+	struct image image;
 	struct full_rule found;
 	uintptr_t caller[KEPT_REGISTERS];
 	uint8_t stack[PAGE + RED_ZONE];

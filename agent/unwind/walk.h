@@ -6,8 +6,9 @@
 // A frame that has yet to be written out.
 struct frame {
 	uintptr_t registers[DWARF_REGISTERS];
-	uint32_t known;	  // A bit for each register.
-	bool interrupted; // Its program counter is not a return address.
+	uint32_t known;	      // A bit for each register.
+	uintptr_t guessed_sp; // Equals the stack pointer if a guess led to this frame.
+	bool interrupted;     // Its program counter is not a return address.
 };
 
 // Stack memory from `low` to `high` can be read at its address plus `shift`.

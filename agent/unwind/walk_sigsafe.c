@@ -19,6 +19,7 @@ static inline void start(struct walk *walk, const struct origin *origin)
 {
 	struct frame *frame = &walk->frame;
 	frame->known = 0;
+	frame->guessed_sp = 0;
 	frame->interrupted = origin->kept_count < KEPT_REGISTERS;
 	for (unsigned i = 0; origin->context && i < DWARF_REGISTERS; i++)
 		frame_set(frame, i, (uintptr_t)origin->context[context_register[i]]);
