@@ -17,11 +17,16 @@ int recording_open(int buffers_fd, int lease_fd, const char **why_out);
 // False once the trigger has ended the recording or died. Any thread; signal-safe.
 bool recording_wanted(int slot);
 
-// Tells the trigger that nothing more will come, and releases the memory. Safe beside late writers.
+// Tells the trigger that nothing more will come, and releases the memory. Safe beside late writers:
+// it gives those that are inside a record up to a second to finish.
 void recording_close(int slot);
 
 // In the child of a fork: lets go of every slot without touching the parent's buffers.
 void recording_forget_all(void);
+
+// Puts the metadata row of a record type in the catalog, unless it is there. The trigger counts the
+// records of a type that did not fit as dropped. Any thread, but one at a time.
+void recording_describe(int slot, unsigned type, const void *row, size_t size);
 
 // For a process that cannot list its own threads, as in a chroot without /proc: asks the trigger
 // to keep a list, and copies the newest one. Returns the number of ids stored. Any thread.

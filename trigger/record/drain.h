@@ -1,7 +1,15 @@
 // Empties the shared buffers of a recording's processes into its trace, in time order.
 #pragma once
 
+#include "common/buffers.h"
 #include "trigger/symbols/symbolizer.h"
+
+// Sizes for drain_add, which takes from BUFFERS_SIZE_MIN to BUFFERS_SIZE_MAX and rounds down to
+// whole chunks. The second holds four million small events even if the trigger never gets to run.
+enum {
+	DRAIN_SIZE_FOR_SAMPLES = 8 << 20,
+	DRAIN_SIZE_FOR_EVENTS = 128 << 20,
+};
 
 struct drain;	     // One for a recording. One thread creates, runs and destroys it.
 struct drain_source; // The buffers of one process.

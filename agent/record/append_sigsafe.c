@@ -1,0 +1,72 @@
+// The uncommon ways of appending a record, and what any thread may ask of a recording. Signal-safe.
+#include "agent/record/append.h"
+#include "agent/record/recording.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+_Thread_local struct appender appender;
+
+uint64_t append_learn_tid(void)
+{
+	uint64_t bits = (uint64_t)gettid() << TID_SHIFT;
+	atomic_store_explicit(&appender.tid_bits, bits, memory_order_relaxed);
+	return bits;
+}
+
+struct reservation append_elsewhere(int index, uint64_t head, bool contended,
+				    struct append_terms terms)
+{
+	struct reservation room = { 0 };
+	struct slot *slot = slot_enter(index);
+	if (!slot)
+		return room;
+	if (!terms.enabled || __atomic_load_n(terms.enabled, __ATOMIC_ACQUIRE) & 1U << index) {
+		int errno_before = errno;
+		room = slot_reserve(slot, &appender.places[index],
+				    record_span(head & RECORD_SIZE_MAX), contended, terms.lossless);
+		if (!room.record && terms.enabled)
+			slot_count_drop(slot, (uint32_t)(head >> TID_SHIFT));
+		errno = errno_before;
+	}
+	slot_leave(slot);
+	return room;
+}
+
+void append_drop(int index, uint64_t tid_bits)
+{
+	struct slot *slot = slot_enter(index);
+	if (slot) {
+		slot_count_drop(slot, (uint32_t)(tid_bits >> TID_SHIFT));
+		slot_leave(slot);
+	}
+}
+
+bool append_module(const struct module_notice *module)
+{
+	size_t size = sizeof(*module) + module->path_size;
+	if (size > RECORD_SIZE_MAX - sizeof(struct record))
+		return true;
+	uint64_t head = append_tid_bits() | RECORD_TYPE_MODULE << RECORD_TYPE_SHIFT |
+			(sizeof(struct record) + size);
+	bool all_told = true;
+	for (int index = 0; index < RECORDINGS_MAX; index++) {
+		if (!recording_wanted(index))
+			continue;
+		struct record *record = append_begin(index, head, (struct append_terms){ 0 });
+		if (record) {
+			memcpy(record->body, module, size);
+			append_commit(record, head);
+		} else {
+			all_told = false;
+		}
+	}
+	return all_told;
+}
+
+bool recording_wanted(int index)
+{
+	const struct slot *slot = atomic_load(&slots[index]);
+	return slot && atomic_load(&slot->open) && slot_is_leased(slot);
+}
