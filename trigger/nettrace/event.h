@@ -26,7 +26,7 @@ struct trace_metadata {
 	size_t row_size;
 };
 
-// It lasts as long as its reader, but the name lasts only for the callback: threads are renamed.
+// It lasts as long as its reader. The name changes when the thread is renamed.
 struct trace_thread {
 	uint32_t key; // 0, 1, 2, ... over the distinct pairs of pid and tid.
 	uint32_t pid;

@@ -17,6 +17,8 @@ struct trace_consumer {
 	bool (*dropped)(void *context, const struct trace_thread *thread, uint64_t count,
 			uint64_t time_ns, struct profattach_error *err);
 	void *context;
+	// Lets the reader free threads, and use their keys again, when the trace forgets them.
+	bool keeps_no_threads;
 };
 
 // `name` is what messages call the trace, and is copied. NULL when out of memory.
@@ -36,8 +38,8 @@ bool trace_reader_feed(struct trace_reader *reader, const void *data, size_t siz
 // trace_reader_feed as a sink.
 struct sink trace_reader_sink(struct trace_reader *reader);
 
-// There are no more bytes: gives the events that were held back for sorting. Fails when not even
-// the header came.
+// There are no more bytes: gives the events that were held back for sorting. Fails when there were
+// none at all. A trace that is cut within its header has no events and no facts.
 bool trace_reader_finish(struct trace_reader *reader, struct profattach_error *err);
 
 // Feeds a whole file, or standard input for "-", and finishes.
