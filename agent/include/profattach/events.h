@@ -180,4 +180,43 @@ PROFATTACH_EVENTS_API void profattach_activity_get(struct profattach_guid *activ
 #ifdef __cplusplus
 }
 #endif
+
+#include "events_macros.h"
+
+// These declarations go at file scope, and may be in a header that many files and libraries use.
+
+#define PROFATTACH_PROVIDER(provider, name) PROFATTACH_PROVIDER_(provider, name, PROFATTACH_NULL_)
+#define PROFATTACH_PROVIDER_WITH_GUID(provider, name, guid)                                        \
+	PROFATTACH_PROVIDER_(provider, name, guid)
+
+// PROFATTACH_EVENT(provider, name, id, level, keywords, fields...) declares provider_name() and
+// provider_name_enabled(). It takes up to 32 fields, each (type, name):
+//
+//	u8 u16 u32 u64 i8 i16 i32 i64 f32 f64 bool
+//	ptr		const void *
+//	guid		struct profattach_guid
+//	str, str16	const char * in UTF-8, const char16_t *; NULL is written as empty
+//	a struct's name	that struct
+//	array(type)	two arguments: a pointer to any of the above, and a count
+//	blob		two arguments: const void *, and a size
+#define PROFATTACH_EVENT(provider, name, id, level, ...)                                           \
+	PROFATTACH_EVENT_(provider, provider##_##name, #name, id, 0, 0, 0, level, __VA_ARGS__)
+
+// The same with a version, an opcode, and flags such as PROFATTACH_EVENT_STACK.
+#define PROFATTACH_EVENT_WITH(provider, name, id, version, opcode, flags, level, ...)              \
+	PROFATTACH_EVENT_(provider, provider##_##name, #name, id, version, opcode, flags, level,   \
+			  __VA_ARGS__)
+
+// PROFATTACH_STRUCT(name, fields...) declares `struct name` with those members, and the field type
+// `name`. An array or blob `x` is the two members x and x_length.
+#define PROFATTACH_STRUCT(name, ...) PROFATTACH_STRUCT_(name, ~, __VA_ARGS__)
+
+// Gives a provider its profattach_provider_callback. This one goes in a single source file.
+#define PROFATTACH_PROVIDER_CALLBACK(provider, callback, context)                                  \
+	PROFATTACH_CALLBACK_(provider, callback, context)
+
+// PROFATTACH_EMIT(provider_name, arguments...) evaluates the arguments only if the event is
+// enabled.
+#define PROFATTACH_EMIT(...) PROFATTACH_EMIT_(__VA_ARGS__)
+
 #endif
