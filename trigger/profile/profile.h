@@ -1,4 +1,5 @@
-// The one model that every report is a view of: distinct (thread, stack) entries and their measures.
+// The one model that every report is a view of: distinct (thread, stack) entries and their
+// measures.
 //
 // A collector takes the bytes of a trace, from a file or live, in memory that follows the distinct
 // stacks. At any point it gives a profile: plain arrays that own their text. That text comes from
@@ -14,7 +15,7 @@
 enum measure {
 	MEASURE_CPU,
 	MEASURE_THREAD_TIME, // .NET's samples, which count blocked threads too.
-	MEASURE_WALL,	     // Running plus waiting. A wait ends in a frame such as "[waiting in poll]".
+	MEASURE_WALL, // Running plus waiting. A wait ends in a frame such as "[waiting in poll]".
 	MEASURE_RUNNING,
 	MEASURE_WAITING,
 	MEASURE_ALLOCATED,
@@ -46,7 +47,7 @@ struct profile_filter {
 	const char *processes;	 // The same.
 	uint64_t from_ns, to_ns; // Since the trace began; a `to_ns` of 0 is its end.
 	struct guid activity;
-	const char *match;   // Keeps stacks with a function that this extended regex is found in.
+	const char *match;   // Keeps stacks with a function that has this text or extended regex.
 	const char *exclude; // Drops them.
 };
 
@@ -109,8 +110,16 @@ struct profile_heap_point {
 	uint64_t time_ns, bytes;
 };
 
+// Samples that followed each other on one thread with one stack.
+struct profile_run {
+	uint32_t entry;
+	enum measure kind; // CPU, thread or wall time.
+	uint64_t value;
+};
+
 enum {
-	PROFILE_HEAP_POINTS_MAX = 1024
+	PROFILE_HEAP_POINTS_MAX = 1024,
+	PROFILE_RUNS_MAX = 1 << 19,
 };
 
 struct profile {
@@ -126,11 +135,12 @@ struct profile {
 	const char *const *notes;	  // What profilers want the reader to know.
 	const struct profile_event_count *event_counts; // Most frequent first.
 	const struct profile_heap_point *heap_points;	// Times are since the trace began.
-	size_t fact_count, note_count, event_kind_count, heap_point_count;
+	const struct profile_run *runs;			// In time order; see collector_keep_runs.
+	size_t fact_count, note_count, event_kind_count, heap_point_count, run_count;
 
 	const char *command;
 	uint64_t started_unix_ns, duration_ns;
-	uint64_t events, dropped;
+	uint64_t events, events_unfiltered, dropped;
 	double rate_hz; // Reached: samples for each second of sampled CPU or thread time.
 	bool complete;	// The trace has its end.
 
@@ -166,6 +176,9 @@ bool collector_create(const struct profile_filter *filter, const char *const *de
 		      struct collector **collector_out, struct profattach_error *err);
 void collector_destroy(struct collector *collector);
 
+// Also keeps the order of the samples, unless they come to more than PROFILE_RUNS_MAX runs.
+void collector_keep_runs(struct collector *collector);
+
 // Takes a trace in pieces of any size.
 struct sink collector_sink(struct collector *collector);
 
@@ -175,3 +188,7 @@ bool collector_profile(struct collector *collector, enum profile_detail detail,
 
 // Starts the counts and the duration again from now. Names and live blocks are kept.
 void collector_reset(struct collector *collector);
+
+// The sink takes another trace of the same processes next, from its first byte. Only names are
+// kept.
+bool collector_next_trace(struct collector *collector, struct profattach_error *err);

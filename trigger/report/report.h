@@ -1,10 +1,13 @@
 // Renders a trace file in one of the formats, and says what a format has to implement.
 #pragma once
 
+#include "trigger/base/output.h"
 #include "trigger/base/text.h"
 #include "trigger/profile/profile.h"
 
 struct names;
+struct profile_observer;
+struct report_input;
 
 // Zero gives the defaults.
 struct report_options {
@@ -14,6 +17,7 @@ struct report_options {
 	const char *baseline;	       // The path of an older trace to compare with.
 	const char *function;	       // top: show its callers and callees.
 	uint64_t limit;		       // top: rows in a table.
+	bool by_total;		       // top: rank by total, not by self.
 	bool lines;		       // Tell the lines of a function apart.
 	bool roots;		       // folded: begin each stack with its process and thread.
 };
@@ -23,11 +27,11 @@ struct report {
 	const char *path;
 	const struct report_options *options;
 	const struct operation *operation;
-	const struct profile *profile;	// Filtered, and at the format's `detail`.
-	const struct profile *baseline; // NULL unless comparing.
-	enum measure measure;		// The one that was asked for, or the default.
-	struct names *names;		// Has been fed the whole trace.
-	int fd;				// The trace, for a second pass; see report_replay.
+	const struct profile *profile;	  // Filtered, and at the format's `detail`.
+	const struct profile *baseline;	  // NULL unless comparing.
+	enum measure measure;		  // The one that was asked for, or the default.
+	struct names *names;		  // Has been fed the whole trace.
+	const struct report_input *input; // For a second pass; see report_replay.
 };
 
 struct report_format {
@@ -36,6 +40,7 @@ struct report_format {
 	enum profile_detail detail;
 	bool binary;   // Never written to a terminal.
 	bool compares; // Takes a baseline.
+	bool ordered;  // Wants the profile's `runs`.
 	bool factual;  // Says by itself that events were dropped or that the trace is partial.
 	// Need not check its writes: the caller looks at ferror.
 	bool (*write)(const struct report *report, FILE *out, struct profattach_error *err);
@@ -51,6 +56,9 @@ extern const struct report_format *const report_formats[];
 bool report_format_find(const char *name, const struct report_format **format_out,
 			struct profattach_error *err);
 
+// By a name from `measures`, in either letter case; "heap" and "leaks" are understood too.
+bool measure_find(const char *name, enum measure *measure_out, struct profattach_error *err);
+
 // By the extension of a file's name. NULL when no format has it, as with ".nettrace".
 const struct report_format *report_format_for_path(const char *path);
 
@@ -60,6 +68,13 @@ bool report_render(const char *path, const struct report_format *format,
 		   const struct report_options *options, const struct operation *operation,
 		   FILE *out, struct profattach_error *err);
 
+// The same to an output, which keeps what it holds unless the trace can be read. The caller
+// finishes it. `facts_out`, which may be NULL, gets the facts of the recording.
+bool report_render_output(const char *path, const struct report_format *format,
+			  const struct report_options *options, const struct operation *operation,
+			  struct output *output, json_object **facts_out,
+			  struct profattach_error *err);
+
 // The same as a JSON object, for a format that has `json`.
 bool report_render_json(const char *path, const struct report_format *format,
 			const struct report_options *options, const struct operation *operation,
@@ -67,6 +82,10 @@ bool report_render_json(const char *path, const struct report_format *format,
 
 // For a format that streams events: hands the trace's bytes to `sink` again, from the first.
 bool report_replay(const struct report *report, struct sink sink, struct profattach_error *err);
+
+// The same, decoded: shows `observer` the events and samples that pass the filter.
+bool report_observe(const struct report *report, const struct profile_observer *observer,
+		    struct profattach_error *err);
 
 enum {
 	MEASURE_TEXT_SIZE = 32
