@@ -5,6 +5,7 @@ const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 0.5;
 const NARROWEST_LABEL = 28;
 const LABEL_PADDING = 4;
+const STUB_HEIGHT = 5;
 const PAGE_ROWS = 10;
 
 class Graph {
@@ -15,6 +16,7 @@ class Graph {
     this.onZoom = onZoom;
     this.onSelect = onSelect;
     this.rows = [];
+    this.scrolled = 0;
     this.canvas.addEventListener("pointermove", (event) => this.hover(this.boxAt(event), event));
     this.canvas.addEventListener("pointerleave", () => this.hover(null));
     this.canvas.addEventListener("click", (event) => {
@@ -36,9 +38,9 @@ class Graph {
     byId("current").value = boxSummary(zoom);
   }
 
-  // `marks` has the functions to bring out, or is null. With `dim`, the others fade.
-  paint(palette, marks, dim) {
-    Object.assign(this, { palette, marks, dim });
+  // `marks` has the functions to bring out, while the others fade; or it is null.
+  paint(palette, marks) {
+    Object.assign(this, { palette, marks });
     this.draw();
   }
 
@@ -49,22 +51,26 @@ class Graph {
     this.scale = this.width / this.zoom.value;
     this.rows = this.zoom.path.map((box) => [box]);
     for (let row = this.rows.at(-1); ; this.rows.push(row)) {
-      row = row.flatMap((box) => box.children.filter((child) => child.value * this.scale >= NARROWEST_BOX));
+      row = row.flatMap((box) => box.children.filter((child) => this.isDrawn(child)));
       if (!row.length) break;
     }
     const depth = Math.max(this.rows.length, this.selected.depth + 1);
-    byId("graph-extent").style.height = `${depth * ROW_HEIGHT}px`;
+    byId("graph-extent").style.height = `${depth * ROW_HEIGHT + STUB_HEIGHT}px`;
     this.draw();
   }
 
+  isDrawn(box) {
+    return box.value * this.scale >= NARROWEST_BOX;
+  }
+
   placeOf(box) {
-    const y = box.depth * ROW_HEIGHT - this.port.scrollTop;
+    const y = box.depth * ROW_HEIGHT - this.scrolled;
     if (box.depth <= this.zoom.depth) return { x: 0, y, width: this.width };
     return { x: (box.offset - this.zoom.offset) * this.scale, y, width: box.value * this.scale };
   }
 
   boxAt({ offsetX, offsetY }) {
-    return this.rows[Math.floor((offsetY + this.port.scrollTop) / ROW_HEIGHT)]?.find((box) => {
+    return this.rows[Math.floor((offsetY + this.scrolled) / ROW_HEIGHT)]?.find((box) => {
       const { x, width } = this.placeOf(box);
       return offsetX >= x && offsetX < x + width;
     });
@@ -83,14 +89,22 @@ class Graph {
     return this.palette.ofFunction(fn, box.source.inlined);
   }
 
+  // One event often changes several things, and they are drawn together.
   draw() {
-    if (!this.zoom?.value || !this.palette) return;
+    if (!this.drawPending) queueMicrotask(() => this.drawNow());
+    this.drawPending = true;
+  }
+
+  drawNow() {
+    this.drawPending = false;
+    if (!this.zoom?.value) return;
+    this.scrolled = this.port.scrollTop;
     const height = this.port.clientHeight;
     this.canvas.style.height = `${height}px`;
     const context = paintingContext(this.canvas, this.width, height);
     const font = `12px ${getComputedStyle(this.port).fontFamily}`;
-    const first = Math.floor(this.port.scrollTop / ROW_HEIGHT);
-    for (const row of this.rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 1))
+    const first = Math.max(0, Math.floor(this.scrolled / ROW_HEIGHT) - 1);
+    for (const row of this.rows.slice(first, first + Math.ceil(height / ROW_HEIGHT) + 2))
       for (const box of row) this.drawBox(context, box, font);
     context.globalAlpha = 1;
     context.strokeStyle = this.palette.text;
@@ -102,23 +116,39 @@ class Graph {
     const { x, y, width } = this.placeOf(box);
     const { selection } = box.view;
     const waiting = selection.waiting && !selection.old ? box.valueIn(selection.waiting) / box.value : 0;
-    const faded = box.depth < this.zoom.depth || (this.dim && !this.marks[box.fn]);
+    const faded = box.depth < this.zoom.depth || (this.marks && !this.marks[box.fn]);
     const inked = width > 3 ? width - 1 : width;
-    context.globalAlpha = faded ? 0.4 : 1;
+    this.drawNarrowChildren(context, box);
+    context.globalAlpha = faded ? 0.3 : 1;
     context.fillStyle = this.fillOf(box, waiting);
-    context.beginPath();
-    context.roundRect(x, y, inked, ROW_HEIGHT - 1, width > 6 ? 2 : 0);
-    context.fill();
+    if (width < NARROWEST_LABEL) {
+      context.fillRect(x, y, inked, ROW_HEIGHT - 1);
+    } else {
+      context.beginPath();
+      context.roundRect(x, y, inked, ROW_HEIGHT - 1, 2);
+      context.fill();
+    }
     if (waiting > 0 && waiting < 1) {
       context.fillStyle = this.palette.waitingStrip;
       context.fillRect(x, y + ROW_HEIGHT - 3, inked * waiting, 2);
     }
     if (width < NARROWEST_LABEL) return;
     context.globalAlpha = faded ? 0.75 : 1;
-    context.fillStyle = this.palette.text;
+    context.fillStyle = faded ? this.palette.text : this.palette.label;
     context.font = box.source.inlined ? `italic ${font}` : font;
     const label = box.parent ? boxName(box) : `${boxName(box)}: ${selection.describe(box.value)}`;
     context.fillText(fitText(context, label, inked - 2 * LABEL_PADDING), x + LABEL_PADDING, y + ROW_HEIGHT / 2);
+  }
+
+  // A stub stands for all the children that are too narrow. A gap there would read as self time.
+  drawNarrowChildren(context, box) {
+    const first = box.depth >= this.zoom.depth && box.children.find((child) => !this.isDrawn(child));
+    if (!first) return;
+    const last = box.children.at(-1);
+    const { x, y } = this.placeOf(first);
+    context.globalAlpha = 0.25;
+    context.fillStyle = this.palette.text;
+    context.fillRect(x, y, (last.offset + last.value - first.offset) * this.scale, STUB_HEIGHT);
   }
 
   outline(context, box, line) {
@@ -141,6 +171,7 @@ class Graph {
     if (box.depth >= this.rows.length) this.layOut();
     const top = box.depth * ROW_HEIGHT;
     this.port.scrollTop = Math.min(top, Math.max(this.port.scrollTop, top + ROW_HEIGHT - this.port.clientHeight));
+    this.scrolled = this.port.scrollTop;
     byId("current").value = boxSummary(box);
     this.onSelect(box);
     const corner = this.canvas.getBoundingClientRect();

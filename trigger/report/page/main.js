@@ -119,7 +119,7 @@ function chooseFunction(fn, mark) {
 
 function repaint() {
   const marks = marked ? Uint8Array.from(tree.functions, (_, fn) => fn === chosen) : matches;
-  graph.paint(palette, marks, Boolean(marks));
+  graph.paint(palette, marks);
 }
 
 function showSearch() {
@@ -216,4 +216,3 @@ byId("measure").value = profile.firstMeasure;
 byId("side-label").hidden = byId("compare-label").hidden = !isDiff;
 changeMeasure();
 chooseFunction(NO_FUNCTION, false);
-performance.mark("drawn");

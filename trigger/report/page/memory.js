@@ -38,9 +38,9 @@ class MemoryChart {
 
   point(at) {
     this.at = at;
-    const [ns, bytes] = this.points[at];
-    const reading = `${at === this.peak ? "Peak: " : ""}${formatAmount(bytes, "bytes")} at ${formatAmount(ns, "ns")}`;
-    byId("memory-reading").value = `${reading} · ${formatAmount(this.points.at(-1)[1], "bytes")} at the end`;
+    const [reading, peak] = [this.points[at], this.points[this.peak]]
+      .map(([ns, bytes]) => `${formatAmount(bytes, "bytes")} at ${formatAmount(ns, "ns")}`);
+    byId("memory-reading").value = `${at === this.peak ? "" : `${reading} · `}Peak of all threads: ${peak}`;
     this.canvas.setAttribute("aria-valuenow", at);
     this.canvas.setAttribute("aria-valuetext", reading);
     this.draw();

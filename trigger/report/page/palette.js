@@ -13,17 +13,19 @@ class Palette {
     this.dark = dark;
     this.modules = modules;
     this.hues = new Map(modules.slice(0, MODULE_HUES.length).map((module, at) => [module, MODULE_HUES[at]]));
-    this.text = dark ? "#f7f7f9" : "#1b1b1d";
+    this.fills = new Map();
+    this.label = "#17171a"; // On a frame.
+    this.text = dark ? "#f7f7f9" : this.label; // On the background.
     this.waiting = this.color(WAITING_HUE, 0.085);
-    this.waitingStrip = `oklch(${dark ? 0.75 : 0.55} 0.15 ${WAITING_HUE})`;
+    this.waitingStrip = `oklch(0.52 0.15 ${WAITING_HUE})`;
     this.match = this.color(MATCH_HUE, 0.19, -0.03);
     this.plain = this.color(0, 0, 0.04);
     this.hatch = this.makeHatch();
   }
 
-  // `fade` moves it towards the background. Text keeps a contrast of over 4.5 on all of these.
-  color(hue, chroma, fade = 0) {
-    return `oklch(${this.dark ? 0.48 - fade : 0.83 + fade} ${this.dark ? chroma * 0.9 : chroma} ${hue})`;
+  // All are light enough for a label to have a contrast of over 4.5.
+  color(hue, chroma, lighter = 0) {
+    return `oklch(${(this.dark ? 0.74 : 0.83) + lighter} ${chroma} ${hue})`;
   }
 
   makeHatch() {
@@ -42,13 +44,14 @@ class Palette {
   }
 
   // Neighbours differ a little, by name, so that a function keeps its shade wherever it is.
-  ofFunction({ name, module, kind }, inlined) {
-    if (kind === "gap") return this.hatch;
-    if (kind) return this.plain;
-    let hash = 0;
-    for (let at = Math.max(0, name.length - 24); at < name.length; at++)
-      hash = (hash * 31 + name.charCodeAt(at)) % 1009;
-    return this.ofModule(module, inlined, hash / 504 - 1);
+  ofFunction(fn, inlined) {
+    if (fn.kind) return fn.kind === "gap" ? this.hatch : this.plain;
+    if (!this.fills.has(fn)) {
+      let hash = 0;
+      for (let at = 0; at < fn.name.length; at++) hash = (hash * 31 + fn.name.charCodeAt(at)) % 1009;
+      this.fills.set(fn, [false, true].map((pale) => this.ofModule(fn.module, pale, hash / 504 - 1)));
+    }
+    return this.fills.get(fn)[Number(inlined)];
   }
 
   // `change` runs from -1, all gone, to 1, all new.
