@@ -4,10 +4,11 @@
 #include "trigger/report/formats.h"
 #include "trigger/report/html.h"
 #include "trigger/report/input.h"
+#include "trigger/report/nettrace4.h"
 
 const struct report_format *const report_formats[] = {
-	&format_top,   &format_summary, &format_folded, &format_html, &format_speedscope,
-	&format_pprof, &format_chrome,	&format_jsonl,	NULL,
+	&format_top,   &format_summary, &format_folded, &format_html,	   &format_speedscope,
+	&format_pprof, &format_chrome,	&format_jsonl,	&format_nettrace4, NULL,
 };
 
 bool report_format_find(const char *name, const struct report_format **format_out,
