@@ -26,20 +26,10 @@ pid_t channel_peer(int fd)
 	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
 }
 
-static bool check_alive(const struct process *process, struct profattach_error *err)
-{
-	return !process_has_ended(process) ||
-	       fail(err, PROFATTACH_NO_PROCESS, 0, "start the program again",
-		    "process %d has ended", process->pid);
-}
-
 bool channel_explain(const struct channel *channel, struct profattach_error *err)
 {
-	struct profattach_error state;
-	if (!check_alive(channel->process, &state) ||
-	    (err->cause == PROFATTACH_TIMED_OUT &&
-	     !process_check_running(channel->process, &state)))
-		*err = state;
+	if (err->cause == PROFATTACH_TIMED_OUT || process_has_ended(channel->process))
+		(void)process_check_running(channel->process, err);
 	return false;
 }
 
@@ -153,7 +143,9 @@ bool channel_connect(const struct channel *channel, const struct operation *oper
 					       ? call(process, &fd, err)
 					       : take_call(channel, operation, &fd, err);
 		// While the process lives, the peer's id cannot be another's.
-		if (!check_alive(process, err) || attempt == REFUSED)
+		if (process_has_ended(process))
+			return process_check_running(process, err);
+		if (attempt == REFUSED)
 			return false;
 		if (attempt == CONNECTED) {
 			*fd_out = fd_take(&fd);

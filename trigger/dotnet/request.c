@@ -2,12 +2,9 @@
 #include "trigger/dotnet/request.h"
 
 #include "trigger/dotnet/ipc.h"
+#include "trigger/nettrace/clr_events.h"
 
 #include <strings.h>
-
-#define SAMPLE_PROVIDER "Microsoft-DotNETCore-SampleProfiler"
-#define RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
-#define EVENTPIPE_PROVIDER "Microsoft-DotNETCore-EventPipe"
 
 enum {
 	SAMPLE_HZ = 1000,
@@ -113,8 +110,8 @@ static void append_provider(struct bytes *payload, const char *name, uint64_t ke
 static const char *spelling(const char *name)
 {
 	static const char *const known[] = {
-		SAMPLE_PROVIDER,  RUNTIME_PROVIDER,	      RUNTIME_PROVIDER "Private",
-		"System.Runtime", RUNTIME_PROVIDER "Rundown", EVENTPIPE_PROVIDER,
+		SAMPLE_PROVIDER,  RUNTIME_PROVIDER, RUNTIME_PROVIDER "Private",
+		"System.Runtime", RUNDOWN_PROVIDER, EVENTPIPE_PROVIDER,
 	};
 	for (size_t i = 0; i < COUNT_OF(known); i++)
 		if (strcasecmp(name, known[i]) == 0)

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "trigger/dotnet/request.h"
 #include "trigger/dotnet/runtime.h"
+#include "trigger/dotnet/snapshot.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -21,6 +22,30 @@ struct copy {
 	bool ended, failed;
 	struct profattach_error failure;
 };
+
+// Passes a trace on, and counts what is in it.
+struct tally {
+	struct sink sink;
+	struct trace_reader *reader;
+	struct record_progress *totals;
+};
+
+static void tally_update(const struct tally *tally)
+{
+	const struct trace_info *info = trace_reader_info(tally->reader);
+	tally->totals->events = info->events;
+	tally->totals->dropped = info->dropped;
+}
+
+static bool tally_write(void *context, const void *data, size_t size, struct profattach_error *err)
+{
+	const struct tally *tally = context;
+	// A trace that we cannot count is still kept: another reader may make sense of it.
+	(void)trace_reader_feed(tally->reader, data, size, err);
+	tally_update(tally);
+	tally->totals->bytes += size;
+	return tally->sink.write(tally->sink.context, data, size, err);
+}
 
 void session_release(struct session *session)
 {
@@ -129,12 +154,60 @@ static bool stop(const struct session *session, const struct operation *operatio
 	return true;
 }
 
+static bool run_rundown(const struct channel *channel, const struct operation *operation,
+			struct writer4 *writer, struct profattach_error *err)
+{
+	struct snapshot snapshot = { writer };
+	SCOPED_TRACE_READER struct trace_reader *reader =
+		trace_reader_create("the runtime's rundown", snapshot_consumer(&snapshot));
+	if (!reader)
+		return fail_memory(err);
+	struct copy copy = { .sink = trace_reader_sink(reader) };
+	SCOPED_BYTES struct bytes payload = { 0 };
+	request_build_rundown(&payload);
+	SCOPED_SESSION struct session session = SESSION_NONE;
+	return open_stream(channel, &payload, operation, &session, err) &&
+	       stop(&session, operation, &copy, err) && trace_reader_finish(reader, err);
+}
+
+// Copies the stream's header, and puts after it the names of the methods that are already compiled.
+// The session is running by now, so that no method falls between the two.
+static void copy_header_and_names(const struct session *session, const struct operation *operation,
+				  struct copy *copy)
+{
+	// Not to be cancelled: a session that has no events would never notice that we had left.
+	struct operation whole = operation_for_cleanup(operation);
+	uint8_t header[WRITER4_HEADER_SIZE];
+	copy->failed =
+		!(operation_receive(&whole, session->stream_fd, header, sizeof(header),
+				    &copy->failure) ||
+		  channel_explain(session->channel, &copy->failure)) ||
+		!copy->sink.write(copy->sink.context, header, sizeof(header), &copy->failure);
+	SCOPED_WRITER4 struct writer4 *writer =
+		copy->failed ? NULL : writer4_create_insert(copy->sink, header);
+	if (!writer)
+		return;
+	struct profattach_error reason;
+	if (!run_rundown(session->channel, &whole, writer, &reason))
+		operation_notice(operation,
+				 "methods will have names only if the recording ends cleanly: %s",
+				 reason.what);
+	copy->failed = !writer4_finish(writer, &copy->failure);
+}
+
 bool session_record(struct session *session, const struct record_options *options, struct sink sink,
 		    const struct operation *operation, struct record_result *result_out,
 		    struct profattach_error *err)
 {
 	struct record_result result = { .totals.processes = 1, .ending = RECORD_TARGET_ENDED };
-	struct copy copy = { .sink = sink };
+	SCOPED_TRACE_READER struct trace_reader *reader =
+		trace_reader_create("the recording", (struct trace_consumer){ 0 });
+	if (!reader)
+		return fail_memory(err);
+	struct tally tally = { sink, reader, &result.totals };
+	struct copy copy = { .sink = { tally_write, &tally } };
+	if (request_samples(options) && !session->from_start)
+		copy_header_and_names(session, operation, &copy);
 	uint64_t end_ns =
 		options->duration_ns ? session->start_ns + options->duration_ns : UINT64_MAX;
 	for (uint64_t report_ns = 0; !copy.ended && !copy.failed;) {
@@ -161,6 +234,9 @@ bool session_record(struct session *session, const struct record_options *option
 	bool stopped = copy.ended || stop(session, &cleanup, &copy, err);
 	if (copy.failed)
 		*err = copy.failure;
+	struct profattach_error uncounted;
+	(void)trace_reader_finish(reader, &uncounted);
+	tally_update(&tally);
 	*result_out = result;
 	return stopped && !copy.failed;
 }

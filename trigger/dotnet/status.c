@@ -2,52 +2,35 @@
 #include "trigger/base/text.h"
 #include "trigger/dotnet/profilers.h"
 #include "trigger/dotnet/runtime.h"
+#include "trigger/symbols/elf_file.h"
 
 #include <fcntl.h>
-#include <gelf.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
-static void elf_release(Elf **elf)
+static bool exports_class_factory(const struct elf_file *file)
 {
-	(void)elf_end(*elf);
-}
-
-static bool exports_class_factory(int fd)
-{
-	(void)elf_version(EV_CURRENT);
-	SCOPED(elf_release) Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
-			continue;
-		Elf_Data *symbols = elf_getdata(section, NULL);
-		GElf_Sym symbol;
-		for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-			const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-			if (symbol.st_shndx != SHN_UNDEF && name &&
-			    strcmp(name, "DllGetClassObject") == 0)
-				return true;
-		}
+	GElf_Shdr header;
+	Elf_Data *symbols = elf_getdata(elf_file_section(file, ".dynsym", &header), NULL);
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+		if (symbol.st_shndx != SHN_UNDEF && name && strcmp(name, "DllGetClassObject") == 0)
+			return true;
 	}
 	return false;
 }
 
 static bool is_profiler(const struct process *process, const struct mapping *mapping)
 {
-	char path[64];
-	(void)snprintf(path, sizeof(path), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+	char mapped[64];
+	(void)snprintf(mapped, sizeof(mapped), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
 		       mapping->end);
-	SCOPED_FD int file_fd =
-		mapping->deleted ? openat(process->dir_fd, path, O_PATH | O_CLOEXEC) : -1;
-	if (file_fd < 0)
-		file_fd = process_open_path(process, mapping->path, O_PATH);
-	struct stat file;
-	if (file_fd < 0 || fstat(file_fd, &file) < 0 || !S_ISREG(file.st_mode))
-		return false;
-	(void)snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", file_fd);
-	SCOPED_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
-	return fd >= 0 && exports_class_factory(fd);
+	// Only root may follow those links.
+	int path_fd = openat(process->dir_fd, mapped, O_PATH | O_CLOEXEC);
+	if (path_fd < 0)
+		path_fd = process_open_path(process, mapping->path, O_PATH);
+	SCOPED_ELF_FILE struct elf_file file = ELF_FILE_NONE;
+	return elf_file_open(path_fd, &file) && exports_class_factory(&file);
 }
 
 // The library's own name when `name` is that of a staged copy, else NULL.
