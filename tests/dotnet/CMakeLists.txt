@@ -1,0 +1,5 @@
+test_program(dotnet_profiler clr_profiler.c MODULE LIBS profattach-common)
+test_program(dotnet_plain clr_profiler.c MODULE FLAGS -fvisibility=hidden LIBS profattach-common)
+unit_test(dotnet_ipc_test LIBS profattach-trigger-deps)
+unit_test(dotnet_writer4_test LIBS profattach-trigger-deps)
+fuzzer(fuzz_dotnet_reply LIBS profattach-trigger-deps)
