@@ -46,7 +46,8 @@ static const void *table_get(const struct catalog_table *table, const void *key,
 }
 
 #define TABLE_PUT(table, key, value) table_put(table, &(key), sizeof(key), &(value), sizeof(value))
-#define TABLE_GET(table, key, type) (const type *)table_get(table, &(key), sizeof(key), sizeof(type))
+#define TABLE_GET(table, key, type)                                                                \
+	(const type *)table_get(table, &(key), sizeof(key), sizeof(type))
 
 void catalog_release(struct catalog *catalog)
 {

@@ -75,6 +75,7 @@ bool debug_dirs_open(const struct debug_dirs *dirs, const char *build_id, enum d
 	uint32_t number = intern_find(&dirs->keys, key, key_make(build_id, worth, key));
 	if (number == INTERN_NONE)
 		return false;
-	const char *path = (const char *)dirs->paths.data + BYTES_ITEMS(size_t, &dirs->offsets)[number];
+	const char *path =
+		(const char *)dirs->paths.data + BYTES_ITEMS(size_t, &dirs->offsets)[number];
 	return elf_file_open(path_locate(AT_FDCWD, path), file_out);
 }

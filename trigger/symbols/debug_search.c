@@ -35,7 +35,8 @@ static bool file_try(const struct search *search, int path_fd)
 	struct elf_file *file = search->found;
 	if (!elf_file_open(path_fd, file))
 		return false;
-	if ((debug_file_has(file, DEBUG_WORTH_DWARF) || debug_file_has(file, DEBUG_WORTH_SYMBOLS)) &&
+	if ((debug_file_has(file, DEBUG_WORTH_DWARF) ||
+	     debug_file_has(file, DEBUG_WORTH_SYMBOLS)) &&
 	    (*search->build_id ? strcmp(file->build_id, search->build_id) == 0
 			       : file_crc(file) == search->crc))
 		return true;
@@ -128,6 +129,7 @@ bool debug_search_shared(const struct debug_places *places, Dwarf *dwarf,
 	struct search search = { places, build_id, .found = shared_out };
 	// Fedora's links are relative to a debug file somewhere below /usr/lib/debug.
 	const char *tail = *build_id ? strstr(link, "/.dwz/") : NULL;
-	return *build_id && ((tail && !places->dirs && path_try(&search, "/usr/lib/debug%s", tail)) ||
-			     places_try(&search, link));
+	return *build_id &&
+	       ((tail && !places->dirs && path_try(&search, "/usr/lib/debug%s", tail)) ||
+		places_try(&search, link));
 }

@@ -110,8 +110,8 @@ static size_t frames_from_trace(struct describer *describer, const struct name_f
 	}
 }
 
-size_t describer_mapped(struct describer *describer, const struct catalog *catalog,
-			uint32_t number, uint64_t address)
+size_t describer_mapped(struct describer *describer, const struct catalog *catalog, uint32_t number,
+			uint64_t address)
 {
 	const struct catalog_mapping *mapping = catalog_mapping(catalog, number);
 	struct catalog_metadata metadata = catalog_metadata(catalog, mapping->metadata_id);

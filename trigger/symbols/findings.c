@@ -47,8 +47,8 @@ void findings_function(struct findings *findings, struct module *module, struct 
 	if (function.symbol)
 		symbol_note(findings, range, spelling_of(function.symbol, &findings->scratch));
 	else
-		NOTE_ADD(&findings->notes, NOTE_UNNAMED_FUNCTION, { range.mapping }, { range.start },
-			 { range.end - 1 });
+		NOTE_ADD(&findings->notes, NOTE_UNNAMED_FUNCTION, { range.mapping },
+			 { range.start }, { range.end - 1 });
 }
 
 // From 1; 0 for no text.
@@ -68,7 +68,8 @@ void findings_sources(struct findings *findings, struct module *module, struct s
 	for (size_t depth = 0; depth < count; depth++) {
 		const struct source_frame *frame = &frames[depth];
 		uint32_t function = text_id(
-			findings, frame->symbol ? spelling_of(frame->symbol, &findings->scratch) : "");
+			findings,
+			frame->symbol ? spelling_of(frame->symbol, &findings->scratch) : "");
 		uint32_t file = text_id(findings, source_frame_path(frame, &findings->scratch));
 		NOTE_ADD(&findings->notes, NOTE_LOCATION, { seen.mapping }, { seen.address },
 			 { depth }, { function }, { file }, { frame->line });

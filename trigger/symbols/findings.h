@@ -27,7 +27,7 @@ struct reuse {
 
 struct findings {
 	struct bytes notes;
-	struct bytes reuses; // struct reuse
+	struct bytes reuses;	     // struct reuse
 	struct intern ranges, texts; // Those in notes so far.
 	struct bytes scratch;
 };

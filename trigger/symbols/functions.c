@@ -125,7 +125,8 @@ static void stubs_add(struct functions *functions, const struct elf_file *file)
 		struct function resolver;
 		if (stub->resolver && functions_find(functions, stub->resolver, &resolver))
 			stub->symbol = resolver.symbol;
-		const char *name = stub->symbol ? stub->symbol : "";
+		const char *name =
+			stub->symbol && names.size < SYMBOLS_SIZE_MAX ? stub->symbol : "";
 		bytes_append(&names, name, strnlen(name, SPELLING_MAX));
 		(void)bytes_extend(&names, 1);
 	}

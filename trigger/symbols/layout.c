@@ -121,8 +121,8 @@ static struct mapped_file *noticed_and_mapped(struct layout *layout,
 {
 	(void)layout_refresh(layout, true);
 	FOR_EACH (const struct mapping, mapping, &layout->view.maps.mappings) {
-		if (!mapping->executable || is_anonymous(mapping) || mapping->end <= notice->start ||
-		    mapping->start >= notice->end)
+		if (!mapping->executable || is_anonymous(mapping) ||
+		    mapping->end <= notice->start || mapping->start >= notice->end)
 			continue;
 		struct mapped_file *file =
 			mapped_files_of(&layout->shared->files, &layout->view, mapping);
@@ -139,11 +139,12 @@ static struct mapped_file *noticed_and_mapped(struct layout *layout,
 static bool region_is_present(const struct layout *layout, struct region region, uint64_t address)
 {
 	uint32_t number = layout_find(layout, address);
-	struct region present = number ? regions_get(&layout->shared->regions, number)
-				       : (struct region){ 0 };
+	struct region present =
+		number ? regions_get(&layout->shared->regions, number) : (struct region){ 0 };
 	return present.file && region_bias(present) == region_bias(region) &&
 	       (present.file == region.file ||
-		(*present.file->build_id && !strcmp(present.file->build_id, region.file->build_id)));
+		(*present.file->build_id &&
+		 !strcmp(present.file->build_id, region.file->build_id)));
 }
 
 static void region_ensure(struct layout *layout, struct region region)

@@ -43,7 +43,8 @@ static bool link_try(const struct wanted *wanted, int folder_fd, const char *lin
 // A memfd, or a file that was unlinked after loading, is often still open.
 static bool descriptors_try(const struct wanted *wanted)
 {
-	SCOPED_FD int fd = openat(wanted->process->live_fd, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	SCOPED_FD int fd =
+		openat(wanted->process->live_fd, "fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	SCOPED_DIR DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	if (!folder)
 		return false;

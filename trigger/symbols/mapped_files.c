@@ -10,7 +10,7 @@
 enum {
 	ROOTS_MAX = 64,
 	// The rest of the descriptor limit is left for processes and their buffers.
-	DESCRIPTOR_SHARE = 4,
+	DESCRIPTOR_SHARE = 8,
 };
 
 // Zeroes stand for what does not matter.
@@ -103,6 +103,13 @@ struct mapped_file *mapped_files_known(const struct mapped_files *files, const c
 	return file_find(files, identity_make(build_id, 0, 0));
 }
 
+size_t mapped_files_budget(void)
+{
+	struct rlimit limit = { 0 };
+	(void)getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur / DESCRIPTOR_SHARE;
+}
+
 static void module_make(struct mapped_file *file, const struct view *view, struct elf_file *elf,
 			uint64_t bias)
 {
@@ -128,9 +135,7 @@ static struct mapped_file *file_add(struct mapped_files *files, const struct vie
 	if (*file->build_id && file->loads.size)
 		(void)file_remember(files, identity_make(file->build_id, 0, 0), file);
 
-	struct rlimit limit = { 0 };
-	(void)getrlimit(RLIMIT_NOFILE, &limit);
-	if (elf->elf && !copied_from && files->waiting >= limit.rlim_cur / DESCRIPTOR_SHARE)
+	if (elf->elf && !copied_from && files->waiting >= mapped_files_budget())
 		return file;
 	file->is_waiting = elf->elf;
 	files->waiting += file->is_waiting;
@@ -145,7 +150,8 @@ static struct mapped_file *opened_add(struct mapped_files *files, const struct v
 {
 	struct identity identity = identity_of(elf);
 	struct mapped_file *file = file_find(files, identity);
-	return file ? file : file_remember(files, identity, file_add(files, view, path, "", elf, 0));
+	return file ? file
+		    : file_remember(files, identity, file_add(files, view, path, "", elf, 0));
 }
 
 struct mapped_file *mapped_files_of(struct mapped_files *files, const struct view *view,
@@ -186,7 +192,8 @@ struct mapped_file *mapped_files_loaded(struct mapped_files *files, const struct
 	struct identity identity = identity_make(build_id, 0, UINT64_MAX);
 	struct mapped_file *file = *build_id ? file_find(files, identity) : NULL;
 	return file ? file
-		    : file_remember(files, identity, file_add(files, view, path, build_id, &elf, 0));
+		    : file_remember(files, identity,
+				    file_add(files, view, path, build_id, &elf, 0));
 }
 
 struct module *mapped_files_use(struct mapped_files *files, const struct view *view,
@@ -194,6 +201,7 @@ struct module *mapped_files_use(struct mapped_files *files, const struct view *v
 {
 	files->waiting -= file->is_waiting;
 	file->is_waiting = false;
+	file->is_used = true;
 	if (file->module)
 		return file->module;
 	SCOPED_ELF_FILE struct elf_file elf = ELF_FILE_NONE;

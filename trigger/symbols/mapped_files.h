@@ -9,6 +9,7 @@ struct mapped_file {
 	struct bytes loads;    // GElf_Phdr; none when the file could not be opened.
 	struct module *module; // NULL while descriptors are short and no address has been seen.
 	bool is_waiting;       // It holds a descriptor, and no address has been seen.
+	bool is_used;
 	char path[];
 };
 
@@ -29,6 +30,9 @@ struct view {
 };
 
 void mapped_files_release(struct mapped_files *files);
+
+// How many files may be held open while they wait to be seen, and as many again to be read.
+size_t mapped_files_budget(void);
 
 // The process's root folder, held until the release. -1 when it is our own, or cannot be held.
 int mapped_files_root(struct mapped_files *files, const struct process *process);

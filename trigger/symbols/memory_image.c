@@ -23,7 +23,8 @@ static bool is_same_file(const struct mapping *a, const struct mapping *b)
 const struct mapping *memory_image_first(const struct maps *maps, const struct mapping *mapping)
 {
 	const struct mapping *first = mapping;
-	for (const struct mapping *at = mapping; at > BYTES_ITEMS(struct mapping, &maps->mappings);) {
+	for (const struct mapping *at = mapping;
+	     at > BYTES_ITEMS(struct mapping, &maps->mappings);) {
 		at--;
 		if (at->inode && (!is_same_file(at, mapping) || at->offset > first->offset))
 			break;
@@ -94,7 +95,8 @@ bool memory_image_copy(const struct process *process, const struct maps *maps,
 	FOR_EACH (const struct mapping, mapping, &maps->mappings) {
 		if (mapping < first || !mapping->inode)
 			continue;
-		if (!is_same_file(mapping, first) || (mapping->readable && mapping->offset < offset))
+		if (!is_same_file(mapping, first) ||
+		    (mapping->readable && mapping->offset < offset))
 			break;
 		if (mapping->readable) {
 			mapping_copy(memory, mapping, image);
@@ -112,5 +114,6 @@ bool memory_image_vdso(struct elf_file *file_out)
 		return false;
 	SCOPED_FD int image = image_create();
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	return write(image, header, size) == (ssize_t)size && elf_file_open(fd_take(&image), file_out);
+	return write(image, header, size) == (ssize_t)size &&
+	       elf_file_open(fd_take(&image), file_out);
 }

@@ -1,4 +1,5 @@
-// Loads a module in two steps, symbols and then the far larger DWARF, and gives its descriptors back.
+// Loads a module in two steps, symbols and then the far larger DWARF, and gives its descriptors
+// back.
 #include "trigger/symbols/module.h"
 
 #include <elfutils/libdwelf.h>

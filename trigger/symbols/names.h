@@ -16,8 +16,9 @@ struct trace_event;
 
 // No text is NULL; what is unknown is "" or 0. Text comes from the trace and may hold any bytes.
 struct name_frame {
-	// Never empty. "malloc", "[cut]", "Shop.Cart.Add(int32)", or when unnamed "libz.so.1+0x3a40"
-	// (the start of the function, where that is known) or "0x7f00c0de1000" (in no mapping).
+	// Never empty. "malloc", "[cut]", "Shop.Cart.Add(int32)", or when unnamed
+	// "libz.so.1+0x3a40" (the start of the function, where that is known) or "0x7f00c0de1000"
+	// (in no mapping).
 	const char *function;
 	const char *module_path; // "/usr/lib/libz.so.1", "[vdso]", "[jit]"
 	const char *module;	 // "libz.so.1"; for managed code "System.Private.CoreLib"

@@ -75,8 +75,8 @@ static void line_parse(struct perf_map *map, char *line)
 	entry.end = entry.start + size;
 	size_t length = strlen(line);
 	length -= length && line[length - 1] == '\r';
-	if (!length || entry.end <= entry.start ||
-	    !bytes_reserve(&map->entries, sizeof(entry)) || !bytes_reserve(&map->names, length + 1))
+	if (!length || entry.end <= entry.start || !bytes_reserve(&map->entries, sizeof(entry)) ||
+	    !bytes_reserve(&map->names, length + 1))
 		return;
 	line[length] = '\0';
 	bytes_append(&map->names, line, length + 1);

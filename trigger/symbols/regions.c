@@ -74,6 +74,7 @@ void regions_note(struct regions *regions, uint32_t number, const char *path, st
 {
 	struct region region = regions_get(regions, number);
 	uint32_t metadata = region.file ? metadata_note(regions, region_segment(region), notes) : 0;
-	NOTE_ADD(notes, NOTE_MAPPING, { number }, { region.start }, { region.end }, { region.offset },
-		 { .text = region.file ? region.file->path : path }, { metadata });
+	NOTE_ADD(notes, NOTE_MAPPING, { number }, { region.start }, { region.end },
+		 { region.offset }, { .text = region.file ? region.file->path : path },
+		 { metadata });
 }

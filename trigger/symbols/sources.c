@@ -82,7 +82,8 @@ static const char *call_symbol(Dwarf_Die *call)
 	static const unsigned kinds[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };
 	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
 		Dwarf_Attribute attribute;
-		const char *name = dwarf_formstring(dwarf_attr_integrate(call, kinds[i], &attribute));
+		const char *name =
+			dwarf_formstring(dwarf_attr_integrate(call, kinds[i], &attribute));
 		// glibc gives its functions hidden aliases for its own calls.
 		if (name && *name && strncmp(name, "__GI_", strlen("__GI_")) != 0)
 			return name;

@@ -44,7 +44,8 @@ static void cell_add(struct spans *spans, struct cell cell, uint32_t index)
 	if (number == BYTES_COUNT(uint32_t, &spans->heads))
 		BYTES_APPEND(&spans->heads, uint32_t, 0);
 
-	// Ranges that the new one hides leave the chain, so that reusing addresses does not grow it.
+	// Ranges that the new one hides leave the chain, so that reusing addresses does not grow
+	// it.
 	const struct span *all = BYTES_ITEMS(struct span, &spans->spans), *added = &all[index];
 	uint32_t *head = &BYTES_ITEMS(uint32_t, &spans->heads)[number], *next = head;
 	for (unsigned kept = 0; *next && kept < CHAIN_MAX;) {
@@ -88,7 +89,8 @@ const struct span *spans_find(const struct spans *spans, uint32_t owner, uint64_
 			continue;
 		for (uint32_t at = BYTES_ITEMS(uint32_t, &spans->heads)[number]; at;) {
 			const struct link *link = &BYTES_ITEMS(struct link, &spans->links)[at - 1];
-			const struct span *span = &BYTES_ITEMS(struct span, &spans->spans)[link->span];
+			const struct span *span =
+				&BYTES_ITEMS(struct span, &spans->spans)[link->span];
 			if (span->start <= address && address < span->end) {
 				latest = latest && latest > span ? latest : span;
 				break;

@@ -41,7 +41,8 @@ static void entries_read(const struct elf_file *file, const char *name, struct i
 	struct cursor code = cursor_over(data->d_buf, data->d_size);
 	for (uint64_t at = header.sh_addr; cursor_left(&code) >= size; at += size) {
 		uint64_t slot = entry_slot(cursor_part(&code, size), at);
-		if (slot && intern_add(slots, &slot, sizeof(slot)) == BYTES_COUNT(struct stub, stubs))
+		if (slot &&
+		    intern_add(slots, &slot, sizeof(slot)) == BYTES_COUNT(struct stub, stubs))
 			BYTES_APPEND(stubs, struct stub, at, at + size);
 	}
 }
@@ -68,7 +69,8 @@ static void relocations_read(const struct elf_file *file, const char *name,
 		else if (gelf_getshdr(symbols, &symbols_header) &&
 			 gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info),
 				     &symbol))
-			stub->symbol = elf_strptr(file->elf, symbols_header.sh_link, symbol.st_name);
+			stub->symbol =
+				elf_strptr(file->elf, symbols_header.sh_link, symbol.st_name);
 	}
 }
 

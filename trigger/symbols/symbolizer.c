@@ -23,6 +23,7 @@ struct symbolizer {
 	struct bytes jobs, reuses;
 	LIST_HEAD(, address_space) spaces;
 	uint32_t space_count;
+	size_t unread_files; // At most this many are with the worker and still open.
 };
 
 struct address_space {
@@ -130,6 +131,16 @@ void address_space_notice(struct address_space *space, const void *notice, size_
 	layout_changes_write(space, time_ns);
 }
 
+// A file keeps its descriptor until the worker has read it, so a flood of them has to wait.
+static void descriptor_await(struct symbolizer *symbolizer)
+{
+	if (++symbolizer->unread_files <= mapped_files_budget())
+		return;
+	worker_exchange(symbolizer->worker, &symbolizer->jobs, true, &symbolizer->shared.notes,
+			&symbolizer->reuses);
+	symbolizer->unread_files = 1;
+}
+
 // False when it is in no mapping.
 static bool address_see(struct address_space *space, uint64_t address)
 {
@@ -142,6 +153,8 @@ static bool address_see(struct address_space *space, uint64_t address)
 	struct region region = regions_get(&symbolizer->shared.regions, number);
 	struct job job = { JOB_JIT_ADDRESS, .seen = { address, .mapping = number } };
 	if (region.file) {
+		if (!region.file->is_used)
+			descriptor_await(symbolizer);
 		job.kind = JOB_MODULE_ADDRESS;
 		job.seen.bias = region_bias(region);
 		job.module = mapped_files_use(&symbolizer->shared.files, &space->layout.view,
@@ -175,8 +188,8 @@ void address_space_see(struct address_space *space, const uint64_t *frames, size
 {
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = frames[i];
-		uint64_t *recent =
-			&space->recent[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RECENT_BITS)];
+		uint64_t *recent = &space->recent[address * UINT64_C(0x9e3779b97f4a7c15) >>
+						  (64 - RECENT_BITS)];
 		if (*recent == address || address < STACK_MARK_END)
 			continue;
 		*recent = address;

@@ -62,7 +62,8 @@ static void turn_run(struct worker *worker)
 	bool named = worker->findings.notes.size;
 	for (int i = 0; !named && i < SOURCES_PER_TURN && worker->deferred.size; i++) {
 		worker->deferred.size -= sizeof(struct job);
-		const struct job *job = (const void *)(worker->deferred.data + worker->deferred.size);
+		const struct job *job =
+			(const void *)(worker->deferred.data + worker->deferred.size);
 		findings_sources(&worker->findings, job->module, job->seen);
 	}
 	worker->running.size = 0;
