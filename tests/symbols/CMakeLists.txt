@@ -1,0 +1,11 @@
+unit_test(symbols_test LIBS profattach-trigger-deps)
+unit_test(symbols_trace_test THREADED LIBS profattach-trigger-deps)
+fuzzer(fuzz_symbols LIBS profattach-trigger-deps)
+
+test_program(symbols_probe symbols_probe.c LIBS profattach-trigger-deps)
+test_program(symbols_host symbols_host.c FLAGS -O2 -g)
+test_program(symbols_inlined symbols_inlined.cpp FLAGS -O2 -g)
+foreach(name red blue)
+	test_program(symbols_${name} symbols_plugin.c MODULE FLAGS -O2 -g -DCOLOUR=${name})
+endforeach()
+add_dependencies(symbols_trace_test symbols_red symbols_blue)
