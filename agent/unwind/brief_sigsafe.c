@@ -17,13 +17,10 @@ static bool module_is_current(struct walk *walk, uint64_t brief)
 static void note(struct memo_reads *reads, uintptr_t offset, uintptr_t value)
 {
 	unsigned count = atomic_load_explicit(&reads->count, memory_order_relaxed);
-	if (count < MEMO_DEPTH && offset <= UINT32_MAX) {
-		atomic_store_explicit(&reads->offsets[count], (unsigned)offset,
-				      memory_order_release);
-		shared_store(&reads->values[count], value);
-	} else {
+	if (count < MEMO_DEPTH && offset % WORD == 0 && !(offset / WORD >> MEMO_VALUE_SHIFT))
+		shared_store(&reads->reads[count], value << MEMO_VALUE_SHIFT | offset / WORD);
+	else
 		count = MEMO_DEPTH;
-	}
 	atomic_store_explicit(&reads->count, count + 1, memory_order_release);
 }
 

@@ -97,6 +97,9 @@ enum code_position code_position(struct peeker *peeker, uintptr_t pc)
 		    MATCHES(peeker, pc - starts[i] + 7, "\x74\x01\xc3"))
 			return starts[i] ? CODE_AFTER_CLONE : CODE_NO_FRAME;
 
+	// Not every linker writes unwind data for its stubs.
+	if (code_skip_stub(peeker, pc) != pc)
+		return CODE_NO_FRAME;
 	// mov %rsp, %rbp has two encodings.
 	pc = after_landing_pad(peeker, pc);
 	if (MATCHES(peeker, pc, "\xc3") || MATCHES(peeker, pc, "\xc2") ||

@@ -15,6 +15,12 @@ struct index_row {
 	int32_t function, entry;
 };
 
+// With the stamp in it, a row that was read while another module took this one's place is not used.
+static uint64_t row_hash(const struct module *module, uint32_t row)
+{
+	return hash_mix(hash_mix(module->identity, module->stamp), row);
+}
+
 // Returns the number of rows.
 static uint32_t open_index(struct tables *tables, struct peeker *peeker,
 			   const struct module *module, uintptr_t *rows_out)
@@ -24,7 +30,7 @@ static uint32_t open_index(struct tables *tables, struct peeker *peeker,
 	};
 	uint32_t count;
 	*rows_out = module->frame_index + USUAL_HEADER_SIZE;
-	if (hint_find(tables, module->identity, &count))
+	if (hint_find(tables, row_hash(module, 0), &count))
 		return count;
 	struct cursor in = { peeker, module->frame_index, UINTPTR_MAX, false };
 	uint64_t version = cursor_unsigned(&in, 1);
@@ -36,7 +42,7 @@ static uint32_t open_index(struct tables *tables, struct peeker *peeker,
 	if (in.broken || version != 1 || row_encoding != (ENCODING_DATA_RELATIVE | ENCODING_SDATA4))
 		return 0;
 	if (in.at == *rows_out)
-		hint_add(tables, module->identity, count);
+		hint_add(tables, row_hash(module, 0), count);
 	*rows_out = in.at;
 	return count;
 }
@@ -51,7 +57,7 @@ static OWN_FRAME uintptr_t find_entry(struct tables *tables, struct peeker *peek
 	// All searches of a module pass the same few rows first, so those are remembered.
 	while (high - low > ROWS_PER_FETCH) {
 		uint32_t middle = low + (high - low) / 2, function;
-		uint64_t hash = hash_mix(module->identity, middle);
+		uint64_t hash = row_hash(module, middle);
 		if (!hint_find(tables, hash, &function)) {
 			if (!peek_unbuffered(peeker, rows + middle * sizeof(struct index_row),
 					     &function, sizeof(function)))
@@ -137,7 +143,8 @@ const struct rule *lookup_rule(struct tables *tables, struct workspace *workspac
 	if (purpose == LOOKUP_RETURN)
 		check_return_address(peeker, pc, rule);
 	found->module = module.ref;
-	if (module.ref.slot && !peeker->failed)
+	if (module.ref.slot && !peeker->failed && modules_confirm(workspace, inside) &&
+ modules_is_current(tables, module.ref))
 		keep(tables, &module, inside + 1, found, keep_full);
 	return rule;
 }

@@ -11,17 +11,17 @@ enum {
 
 // Checks each offset, as a writer may be replacing them with another thread's.
 UNSANITIZED static inline __attribute__((always_inline)) bool
-reads_repeat(const struct memo_reads *reads, size_t count, uintptr_t sp, uintptr_t offset_max,
-	     uintptr_t *frames)
+reads_repeat(const struct memo_reads *reads, size_t count, uintptr_t sp, size_t words, bool copy, uintptr_t *frames)
 {
-#pragma GCC unroll 4
-	for (size_t i = 0; i < count; i++) {
-		uintptr_t offset = atomic_load_explicit(&reads->offsets[i], memory_order_acquire);
-		uintptr_t value = shared_load(&reads->values[i]);
-		if (offset > offset_max || word_at(sp + offset) != value)
+const shared_word *next = reads->reads, *end = next + count;
+#pragma GCC unroll 2
+	while (next < end) {
+		uint64_t read = shared_load(next++), value = read >> MEMO_VALUE_SHIFT;
+		uint64_t index = read % (1 << MEMO_VALUE_SHIFT);
+		if (index >= words || word_at(sp + index * WORD) != value)
 			return false;
-		if (frames)
-			frames[i] = value - 1;
+		if (copy)
+			*frames++ = value - 1;
 	}
 	return true;
 }
@@ -32,7 +32,7 @@ UNSANITIZED static bool replay(struct walk *walk, const struct memo *memo, unsig
 	uintptr_t pc = frame->registers[DWARF_PC], sp = frame->registers[DWARF_SP];
 	if (shared_load(&memo->pc) != pc || shared_load(&memo->sp) != sp)
 		return false;
-	uintptr_t fp = shared_load(&memo->fp), offset_max = walk->window.high - WORD - sp;
+	uintptr_t fp = shared_load(&memo->fp), words = (walk->window.high - sp) / WORD;
 	size_t returns = atomic_load(&memo->returns.count), links = atomic_load(&memo->links.count);
 	uint64_t stamp = atomic_load(&memo->permanent) ? shared_load(&unwind_process.epoch)
 						       : modules_stamp();
@@ -40,8 +40,8 @@ UNSANITIZED static bool replay(struct walk *walk, const struct memo *memo, unsig
 	    (fp && (!frame_knows(frame, DWARF_FP) || fp != frame->registers[DWARF_FP])) ||
 	    returns > MEMO_DEPTH || links > MEMO_DEPTH ||
 	    returns >= (size_t)(walk->end - walk->next) ||
-	    !reads_repeat(&memo->returns, returns, sp, offset_max, walk->next + 1) ||
-	    !reads_repeat(&memo->links, links, sp, offset_max, NULL) ||
+	    !reads_repeat(&memo->returns, returns, sp, words, true, walk->next + 1) ||
+	    !reads_repeat(&memo->links, links, sp, words, false, NULL) ||
 	    !version_held(&memo->version, version))
 		return false;
 	*walk->next = pc - 1;
@@ -49,7 +49,7 @@ UNSANITIZED static bool replay(struct walk *walk, const struct memo *memo, unsig
 	return true;
 }
 
-static enum step record(struct walk *walk, struct memo *memo)
+static OWN_FRAME enum step record(struct walk *walk, struct memo *memo)
 {
 	uint64_t epoch = shared_load(&unwind_process.epoch);
 	// Both must be older than every rule that is used.
@@ -70,8 +70,7 @@ enum step steps_remembered(struct walk *walk)
 {
 	uintptr_t pc = walk->frame.registers[DWARF_PC], sp = walk->frame.registers[DWARF_SP];
 	const struct window *window = &walk->window;
-	bool in_place = !window->shift && sp >= window->low && sp < window->high &&
-			window->high - sp >= WORD;
+	bool in_place = !window->shift && sp >= window->low && sp < window->high ;
 	if (!in_place || walk->frame.interrupted)
 		return steps_brief(walk, NULL);
 

@@ -19,5 +19,8 @@ struct module {
 bool modules_find(struct tables *tables, struct workspace *workspace, uintptr_t pc,
 		  struct module *module_out);
 
+// Whether the module that was last found still holds `pc`, so that what was read came from it.
+bool modules_confirm(struct workspace *workspace, uintptr_t pc);
+
 // Whether rules that were read from the module may be used without asking modules_find again.
 bool modules_is_current(struct tables *tables, struct module_ref ref);

@@ -109,6 +109,14 @@ static bool announce(struct tables *tables, const struct module_notice *notice, 
 	return heard;
 }
 
+bool modules_confirm(struct workspace *workspace, uintptr_t pc)
+{
+	struct dl_find_object *object = &workspace->image.object;
+	const void *map = object->dlfo_link_map, *start = object->dlfo_map_start;
+	return _dl_find_object((void *)pc, object) == 0 && object->dlfo_link_map == map &&
+	       object->dlfo_map_start == start;
+}
+
 bool modules_find(struct tables *tables, struct workspace *workspace, uintptr_t pc,
 		  struct module *module)
 {
@@ -130,13 +138,8 @@ bool modules_find(struct tables *tables, struct workspace *workspace, uintptr_t 
 		return true;
 
 	struct module_notice *notice = (struct module_notice *)workspace->notice;
-	if (!image_describe(&workspace->peeker, &workspace->image, unwind_process.program_header,
-			    notice))
-		return false;
-	// What was read may be freed memory, unless the loader still has the module afterwards.
-	const struct link_map *map = object->dlfo_link_map;
-	if (_dl_find_object((void *)pc, object) != 0 || object->dlfo_link_map != map ||
-	    (uintptr_t)object->dlfo_map_start != start)
+	if (!image_describe(&workspace->peeker, &workspace->image, unwind_process.program_header, notice) ||
+	    !modules_confirm(workspace, pc))
 		return false;
 	module->identity = identify(notice, module);
 	bool placed = occupy(tables, object, module);

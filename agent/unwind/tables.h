@@ -16,7 +16,8 @@ enum {
 	FULL_SLOTS = 2048,
 	HINT_SLOTS = 4096,
 	MODULE_SLOTS = 1024,
-	MEMO_SLOTS = 256,
+	MEMO_SLOTS = 512,
+	MEMO_VALUE_SHIFT = 16,
 	MEMO_DEPTH = 128,
 	WORKSPACES = 256,
 };
@@ -46,11 +47,11 @@ struct module_slot {
 	shared_word current;   // The stamp at which it was last seen to be loaded and announced.
 };
 
-// Words that a walk read, by their distance from the stack pointer.
+// The addresses that a walk read from the stack. Each is shifted left by MEMO_VALUE_SHIFT, to make
+// room for how many words above the stack pointer it was.
 struct memo_reads {
 	atomic_uint count;
-	atomic_uint offsets[MEMO_DEPTH];
-	shared_word values[MEMO_DEPTH];
+	shared_word reads[MEMO_DEPTH];
 };
 
 // A walk that reached the thread's entry.

@@ -23,9 +23,11 @@ static inline void start(struct walk *walk, const struct origin *origin)
 	frame->interrupted = origin->kept_count < KEPT_REGISTERS;
 	for (unsigned i = 0; origin->context && i < DWARF_REGISTERS; i++)
 		frame_set(frame, i, (uintptr_t)origin->context[context_register[i]]);
+// Volatile, as a wider load than the stores just made would have to wait for them.
+	const volatile uintptr_t *kept = origin->kept;
 #pragma GCC unroll 8
 	for (unsigned i = 0; i < origin->kept_count; i++)
-		frame_set(frame, kept_register[i], origin->kept[i]);
+		frame_set(frame, kept_register[i], kept[i]);
 	walk->lost_registers = false;
 	if (!walk_view_own_stack(walk))
 		walk->window = WINDOW_EMPTY;

@@ -40,6 +40,12 @@ FUNCTION(bare_without_frame)
 	pop	%rax
 	ret
 
+FUNCTION(bare_stub)
+	jmp	*1f(%rip)
+	.data
+1:	.quad	bare_with_frame
+	.text
+
 FUNCTION(bare_signal_return)
 	mov	$15, %eax
 	syscall

@@ -16,6 +16,7 @@ extern const char bare_code_start[], bare_code_end[];
 void bare_with_frame(callback inner, void *argument);
 void bare_without_frame(callback inner, void *argument);
 void bare_with_junk_fp(callback inner, void *argument, uintptr_t fp);
+void bare_stub(callback inner, void *argument);
 void bare_signal_return(void);
 void wrong_about_push(callback inner, void *argument, uintptr_t return_address);
 void wrong_about_fp(callback inner, void *argument, uintptr_t fp);
@@ -116,7 +117,11 @@ static void code_without_unwind_data_is_crossed_at_every_instruction(void **stat
 		single_step(call_generated, (void *)copies[i], check_generated_step);
 	}
 
-	assert_int_equal(steps_inside, 2 * 18);
+	code_start = (uintptr_t)bare_stub;
+	code_size = 6;
+	single_step(call_generated, bare_stub, check_generated_step);
+
+	assert_int_equal(steps_inside, 2 * 18 + 1);
 	assert_int_equal(steps_wrong, 0);
 }
 
