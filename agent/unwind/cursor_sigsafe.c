@@ -14,9 +14,15 @@ struct cursor cursor_split(struct cursor *cursor, uint64_t size)
 uint64_t cursor_unsigned(struct cursor *cursor, size_t size)
 {
 	uint64_t value = 0;
-	struct cursor field = cursor_split(cursor, size);
-	cursor->broken = field.broken || !peek(cursor->peeker, field.at, &value, size);
-	return cursor->broken ? 0 : value;
+	for (size_t i = 0; i < size; i++) {
+		uint8_t byte;
+		if (!cursor_has_more(cursor) || !peek(cursor->peeker, cursor->at++, &byte, 1)) {
+			cursor->broken = true;
+			return 0;
+		}
+		value |= (uint64_t)byte << i * 8;
+	}
+	return value;
 }
 
 static int64_t extend_sign(uint64_t value, size_t bits)

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 #include <sys/uio.h>
 
 // For code that reads other functions' frames, or memory that it does not own.
@@ -24,6 +25,7 @@ struct peeker {
 	int fallback; // FALLBACK_*, or a descriptor of /proc/self/mem.
 	int tid;
 	bool failed; // Stays set, so that a conclusion drawn from a failed read is not cached.
+	uintptr_t lasting_start, lasting_end; // A module that cannot be unloaded.
 	struct iovec local, remote;
 	uintptr_t base;
 	size_t size;
@@ -31,8 +33,17 @@ struct peeker {
 };
 
 void peeker_reset(struct peeker *peeker, int fallback);
-bool peek(struct peeker *peeker, uintptr_t address, void *out, size_t size);
+bool peek_refilling(struct peeker *peeker, uintptr_t address, void *out, size_t size);
 bool peek_unbuffered(struct peeker *peeker, uintptr_t address, void *out, size_t size);
+
+static inline bool peek(struct peeker *peeker, uintptr_t address, void *out, size_t size)
+{
+	size_t at = address - peeker->base;
+	if (at >= peeker->size || size > peeker->size - at)
+		return peek_refilling(peeker, address, out, size);
+	memcpy(out, peeker->bytes + at, size);
+	return true;
+}
 
 bool page_is_readable(uintptr_t address);
 

@@ -2,7 +2,6 @@
 #include "agent/unwind/memory.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/syscall.h>
 
 bool page_is_readable(uintptr_t address)
@@ -17,16 +16,27 @@ bool page_is_readable(uintptr_t address)
 
 UNSANITIZED static bool probe_and_copy(uintptr_t address, uint8_t *out, size_t size)
 {
-	for (size_t i = 0; i < size; i++) {
-		if ((i == 0 || (address + i) % PAGE == 0) && !page_is_readable(address + i))
+	for (uintptr_t page = page_start(address); page < address + size; page += PAGE)
+		if (!page_is_readable(page))
 			return false;
-		out[i] = *(const volatile uint8_t *)(address + i);
+	// Not memcpy, which a sanitizer in the program would watch.
+	size_t done = 0;
+	for (; done + WORD <= size; done += WORD) {
+		uintptr_t word = word_at(address + done);
+		memcpy(out + done, &word, WORD);
 	}
+	for (; done < size; done++)
+		out[done] = *(const volatile uint8_t *)(address + done);
 	return true;
 }
 
 static bool fetch(struct peeker *peeker, uintptr_t address, void *out, size_t size)
 {
+	if (address >> ADDRESS_BITS)
+		return false;
+	// Much cheaper, and it does not wait for the kernel's lock on the address space.
+	if (address >= peeker->lasting_start && address + size <= peeker->lasting_end)
+		return probe_and_copy(address, out, size);
 	// Not the process's id, which stops working here when the main thread ends.
 	if (!peeker->tid)
 		peeker->tid = (int)raw_syscall(SYS_gettid, 0, 0, 0, 0, 0);
@@ -59,7 +69,7 @@ bool peek_unbuffered(struct peeker *peeker, uintptr_t address, void *out, size_t
 	return read;
 }
 
-bool peek(struct peeker *peeker, uintptr_t address, void *out, size_t size)
+bool peek_refilling(struct peeker *peeker, uintptr_t address, void *out, size_t size)
 {
 	for (uint8_t *to = out; size;) {
 		if (address - peeker->base >= peeker->size) {

@@ -128,6 +128,10 @@ bool modules_find(struct tables *tables, struct workspace *workspace, uintptr_t 
 	uintptr_t start = (uintptr_t)object->dlfo_map_start;
 	module->permanent = is_permanent(object->dlfo_link_map);
 	module->stamp = module->permanent ? epoch : stamp;
+	if (module->permanent) {
+		workspace->peeker.lasting_start = start;
+		workspace->peeker.lasting_end = (uintptr_t)object->dlfo_map_end;
+	}
 	module->frame_index = (uintptr_t)object->dlfo_eh_frame;
 	module->ref.slot = choose_slot(tables, start, stamp);
 	struct module_slot *slot = &tables->modules[module->ref.slot];

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -80,6 +81,8 @@ bool unwind_start(void)
 	// A forked child has none of the threads that held slots, and must announce modules anew.
 	(void)madvise(tables, sizeof(*tables), MADV_WIPEONFORK);
 	(void)madvise(tables, sizeof(*tables), MADV_NOHUGEPAGE);
+	// Hashing soon touches all these pages, and the program's threads would take the faults.
+	memset(tables, 0, offsetof(struct tables, memos));
 	atomic_fetch_add(&unwind_process.epoch, 1);
 	if (!atomic_compare_exchange_strong(&unwind_process.tables, &none, tables))
 		(void)munmap(tables, sizeof(*tables));

@@ -46,7 +46,7 @@ static inline enum step fill(struct walk *walk, bool use_memo)
 	return step;
 }
 
-static inline enum step attempt(struct walk *walk, size_t skip, uintptr_t *frames, size_t capacity)
+static inline enum step attempt(struct walk *walk, bool use_memo, size_t skip, uintptr_t *frames, size_t capacity)
 {
 	enum step step = STEP_ON;
 	// Frames to skip are written too, and then overwritten.
@@ -59,10 +59,10 @@ static inline enum step attempt(struct walk *walk, size_t skip, uintptr_t *frame
 	}
 	walk->next = frames;
 	walk->end = frames + FRAMES_BEFORE_MEMO;
-	if (step == STEP_ON)
+	if (step == STEP_ON && use_memo)
 		step = fill(walk, false);
 	walk->end = frames + capacity;
-	return step == STEP_ON ? fill(walk, true) : step;
+	return step == STEP_ON ? fill(walk, use_memo) : step;
 }
 
 static inline __attribute__((always_inline)) size_t
@@ -84,7 +84,8 @@ unwind(const struct origin *origin, int fallback, size_t skip, uintptr_t *frames
 	enum step step;
 	for (walk.thorough = false;; walk.thorough = true) {
 		start(&walk, origin);
-		step = attempt(&walk, skip, frames, capacity);
+		// Samples come too seldom to repay the memory of memos.
+		step = attempt(&walk, origin->kept_count == KEPT_REGISTERS, skip, frames, capacity);
 		if (step != STEP_AGAIN)
 			break;
 	}
