@@ -144,7 +144,7 @@ const struct rule *lookup_rule(struct tables *tables, struct workspace *workspac
 		check_return_address(peeker, pc, rule);
 	found->module = module.ref;
 	if (module.ref.slot && !peeker->failed && modules_confirm(workspace, inside) &&
- modules_is_current(tables, module.ref))
+	    modules_is_current(tables, module.ref))
 		keep(tables, &module, inside + 1, found, keep_full);
 	return rule;
 }

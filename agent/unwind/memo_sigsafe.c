@@ -11,9 +11,10 @@ enum {
 
 // Checks each offset, as a writer may be replacing them with another thread's.
 UNSANITIZED static inline __attribute__((always_inline)) bool
-reads_repeat(const struct memo_reads *reads, size_t count, uintptr_t sp, size_t words, bool copy, uintptr_t *frames)
+reads_repeat(const struct memo_reads *reads, size_t count, uintptr_t sp, size_t words, bool copy,
+	     uintptr_t *frames)
 {
-const shared_word *next = reads->reads, *end = next + count;
+	const shared_word *next = reads->reads, *end = next + count;
 #pragma GCC unroll 2
 	while (next < end) {
 		uint64_t read = shared_load(next++), value = read >> MEMO_VALUE_SHIFT;
@@ -70,7 +71,7 @@ enum step steps_remembered(struct walk *walk)
 {
 	uintptr_t pc = walk->frame.registers[DWARF_PC], sp = walk->frame.registers[DWARF_SP];
 	const struct window *window = &walk->window;
-	bool in_place = !window->shift && sp >= window->low && sp < window->high ;
+	bool in_place = !window->shift && sp >= window->low && sp < window->high;
 	if (!in_place || walk->frame.interrupted)
 		return steps_brief(walk, NULL);
 

@@ -142,7 +142,8 @@ bool modules_find(struct tables *tables, struct workspace *workspace, uintptr_t 
 		return true;
 
 	struct module_notice *notice = (struct module_notice *)workspace->notice;
-	if (!image_describe(&workspace->peeker, &workspace->image, unwind_process.program_header, notice) ||
+	if (!image_describe(&workspace->peeker, &workspace->image, unwind_process.program_header,
+			    notice) ||
 	    !modules_confirm(workspace, pc))
 		return false;
 	module->identity = identify(notice, module);

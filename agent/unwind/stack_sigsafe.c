@@ -88,7 +88,8 @@ bool walk_view(struct walk *walk, uintptr_t address, size_t size)
 	struct workspace *workspace = walk_workspace(walk);
 	uintptr_t end = page_start(address + size - 1) + PAGE;
 	walk->window = WINDOW_EMPTY;
-	if (!workspace || !peek_unbuffered(&workspace->peeker, address, workspace->stack, end - address))
+	if (!workspace ||
+	    !peek_unbuffered(&workspace->peeker, address, workspace->stack, end - address))
 		return false;
 	walk->window = (struct window){ address, end, (uintptr_t)workspace->stack - address };
 	return true;

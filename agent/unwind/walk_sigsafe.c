@@ -23,7 +23,7 @@ static inline void start(struct walk *walk, const struct origin *origin)
 	frame->interrupted = origin->kept_count < KEPT_REGISTERS;
 	for (unsigned i = 0; origin->context && i < DWARF_REGISTERS; i++)
 		frame_set(frame, i, (uintptr_t)origin->context[context_register[i]]);
-// Volatile, as a wider load than the stores just made would have to wait for them.
+	// Volatile, as a wider load than the stores just made would have to wait for them.
 	const volatile uintptr_t *kept = origin->kept;
 #pragma GCC unroll 8
 	for (unsigned i = 0; i < origin->kept_count; i++)
@@ -46,7 +46,8 @@ static inline enum step fill(struct walk *walk, bool use_memo)
 	return step;
 }
 
-static inline enum step attempt(struct walk *walk, bool use_memo, size_t skip, uintptr_t *frames, size_t capacity)
+static inline enum step attempt(struct walk *walk, bool use_memo, size_t skip, uintptr_t *frames,
+				size_t capacity)
 {
 	enum step step = STEP_ON;
 	// Frames to skip are written too, and then overwritten.

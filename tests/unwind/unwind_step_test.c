@@ -138,6 +138,9 @@ static int end_at_once(void *unused)
 	return 0;
 }
 
+// By this name it is glibc's own, not a sanitizer's.
+__attribute__((returns_twice)) pid_t __vfork(void);
+
 // Both children inherit the trap flag, and count their steps in our memory.
 static void start_children(void *unused)
 {
@@ -145,8 +148,7 @@ static void start_children(void *unused)
 	static _Alignas(16) char stack[1 << 18];
 	(void)clone(end_at_once, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
 	(void)wait(NULL);
-	// NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): it is what is being tested.
-	if (vfork() == 0)
+	if (__vfork() == 0)
 		_exit(0);
 	(void)wait(NULL);
 }
