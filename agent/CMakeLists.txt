@@ -6,3 +6,31 @@ target_include_directories(profattach-agent-core PUBLIC include)
 target_link_libraries(profattach-agent-core PUBLIC profattach-common)
 # Any other TLS model may allocate on first use, which a signal handler must not.
 target_compile_options(profattach-agent-core PUBLIC -ftls-model=initial-exec -fno-plt)
+
+file(GLOB entry_sources CONFIGURE_DEPENDS entry/*.c)
+add_library(profattach-agent SHARED ${entry_sources})
+target_include_directories(profattach-agent INTERFACE
+	$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(profattach-agent PRIVATE
+	-Wl,--whole-archive profattach-agent-core -Wl,--no-whole-archive)
+# nodelete: late signals and saved function pointers must always find it mapped.
+# now: a lazy binding takes the loader's lock, which a signal handler must not.
+target_link_options(profattach-agent PRIVATE -Wl,-z,nodelete,-z,now,-z,noseparate-code
+	-Wl,-Bsymbolic-functions,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/entry/exports.map)
+set_target_properties(profattach-agent PROPERTIES
+	LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/entry/exports.map)
+install(TARGETS profattach-agent LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)
+
+# A built-in profiler is profilers/NAME.c or the folder profilers/NAME.
+file(GLOB profilers CONFIGURE_DEPENDS profilers/*)
+foreach(profiler ${profilers})
+	get_filename_component(name ${profiler} NAME_WE)
+	file(GLOB profiler_sources CONFIGURE_DEPENDS profilers/${name}.c profilers/${name}/*.c)
+	add_library(profattach-${name} MODULE ${profiler_sources})
+	target_include_directories(profattach-${name} PRIVATE include ${PROJECT_SOURCE_DIR})
+	target_link_options(profattach-${name} PRIVATE -Wl,-z,now)
+	set_target_properties(profattach-${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+		LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/profattach)
+	install(TARGETS profattach-${name} LIBRARY DESTINATION lib/profattach)
+endforeach()

@@ -1,0 +1,121 @@
+// The interface between a profiler and the profattach agent. Build with: cc -shared -fPIC
+//
+//	static int attach(const struct profattach_host *host, const void *data, size_t size);
+//	static void detach(void);
+//
+//	PROFATTACH_PROFILER(.id = "6f1c2a9e-3b7d-4e58-9a10-5c2d8e7f4b31", .name = "hello",
+//			    .attach = attach, .detach = detach);
+#ifndef PROFATTACH_PROFILER_H
+#define PROFATTACH_PROFILER_H
+
+#include "events.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// No stack is deeper than this.
+#define PROFATTACH_STACK_MAX 2048
+
+// Frames below this address are marks, not code: the stack was cut, or the time had no stack.
+#define PROFATTACH_FRAME_MARKS 0x200
+
+// Append-only.
+struct profattach_sample {
+	int tid;
+	uint64_t cpu_ns;	 // The CPU time that the sample stands for.
+	const uintptr_t *frames; // Leaf first. Each lies inside an instruction of its function.
+	size_t frame_count;
+	// The ucontext_t of the interrupted thread. NULL for time that no sample saw, which is
+	// reported from another thread.
+	const void *context;
+};
+
+// Append-only.
+struct profattach_module {
+	const char *path;     // Empty for the program itself.
+	uintptr_t start, end; // What it covers in memory.
+	uintptr_t bias;	      // Address in memory minus address in the file.
+};
+
+// Append-only: check `size` before using a member that is newer than your oldest agent. It is
+// valid from `attach` until `detach` returns. Calls that return int give 0 or an errno value.
+struct profattach_host {
+	uint32_t size;
+	uint32_t reserved;
+
+	// Gives the user the reason why `attach` is about to refuse.
+	void (*error)(const struct profattach_host *host, const char *format, ...)
+		__attribute__((format(printf, 2, 3)));
+
+	// Asks to be detached soon. Any thread; signal-safe.
+	void (*request_detach)(const struct profattach_host *host);
+
+	// Samples every thread, present and future, `hz` times per second of its CPU time; 0 is the
+	// kernel's tick. `on_sample` runs in a signal handler, on several threads at once. Call this
+	// once, from `attach`; sampling starts when that has returned.
+	int (*sample_cpu)(const struct profattach_host *host, uint32_t hz,
+			  void (*on_sample)(const struct profattach_sample *sample));
+
+	// Runs `tick` on the agent's thread at that interval, in place of any earlier one. Call this
+	// from `attach` or `tick`.
+	void (*every)(const struct profattach_host *host, uint64_t interval_ns, void (*tick)(void));
+
+	// The calling thread's stack, from the caller on, less its `skip` innermost frames.
+	// `capacity` is at least 2. Returns the number of frames. Any thread; signal-safe.
+	size_t (*stack)(unsigned skip, uintptr_t *frames, size_t capacity);
+
+	// Stores the ids of the program's own threads. Returns how many there are, which may be more.
+	size_t (*threads)(int *tids, size_t capacity);
+
+	// Calls `visit` for the program and each loaded library. It must not load or unload any.
+	void (*modules)(void (*visit)(const struct profattach_module *module, void *context),
+			void *context);
+
+	// Events, as in events.h, with no need to link the agent. Register from `attach` or `tick`.
+	// The provider goes away at detach. When the profiler was named in `record -e`, all of its
+	// events go to that recording.
+	struct profattach_provider *(*provider_register)(
+		const struct profattach_host *host, const struct profattach_provider_info *info);
+	bool (*event_register)(struct profattach_provider *provider,
+			       const struct profattach_event_info *info,
+			       struct profattach_event *event);
+	void (*event_write)(const struct profattach_event *event, const void *payload, size_t size,
+			    const uintptr_t *frames, size_t frame_count, int tid);
+
+	// A line for reports to show beside the profile. From `attach`, `tick` or `detach`.
+	void (*note)(const struct profattach_host *host, const char *format, ...)
+		__attribute__((format(printf, 2, 3)));
+};
+
+// Append-only.
+struct profattach_profiler {
+	uint32_t size;
+	const char *id; // A GUID.
+	const char *name;
+
+	// Returns 0 to accept. `data` is followed by a NUL that `size` does not count, and is gone
+	// after the call. Runs on the agent's thread, as `detach` does.
+	int (*attach)(const struct profattach_host *host, const void *data, size_t size);
+
+	// Runs once no callback is running, and also when the program calls exit. Join any thread of
+	// your own here: the library is unloaded next. May be NULL.
+	void (*detach)(void);
+};
+
+#ifdef __cplusplus
+#define PROFATTACH_LINKAGE_ extern "C"
+#else
+#define PROFATTACH_LINKAGE_
+#endif
+
+#define PROFATTACH_PROFILER(...)                                                                   \
+	PROFATTACH_LINKAGE_ __attribute__((visibility("default")))                                 \
+	const struct profattach_profiler profattach_profiler_entry = {                             \
+		.size = sizeof(struct profattach_profiler), __VA_ARGS__                            \
+	}
+
+#ifdef __cplusplus
+}
+#endif
+#endif

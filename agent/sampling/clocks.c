@@ -1,0 +1,134 @@
+// Arms the clocks that signal a thread while it runs, and never while it is in a system call.
+#include "agent/sampling/clocks.h"
+
+#include "agent/guest/thread.h"
+#include "common/clock.h"
+#include "common/scope.h"
+
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+// glibc's sigaction refuses its own signals.
+struct kernel_sigaction {
+	void (*handler)(int, siginfo_t *, void *);
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
+
+enum { HANDLER_FLAGS = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
+
+int timer_signal_claim(void)
+{
+	struct kernel_sigaction action;
+	if (syscall(SYS_rt_sigaction, TIMER_SIGNAL, NULL, &action, sizeof(action.mask)) < 0)
+		return errno;
+	if (action.handler == timer_signal_sigsafe)
+		return 0;
+	// glibc put its handler there when our first thread was made.
+	if (!(action.flags & SA_SIGINFO) || (uintptr_t)action.handler <= (uintptr_t)SIG_IGN)
+		return EBUSY;
+	sampling.libc_handler = action.handler;
+	action.handler = timer_signal_sigsafe;
+	action.flags |= HANDLER_FLAGS;
+	action.mask = UINT64_MAX;
+	return syscall(SYS_rt_sigaction, TIMER_SIGNAL, &action, NULL, sizeof(action.mask)) < 0 ? errno
+											       : 0;
+}
+
+void timer_arm(const struct sampler *sampler, struct watch *watch, union watch_key key)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+				  .sigev_signo = TIMER_SIGNAL,
+				  .sigev_value.sival_ptr = key.pointer,
+				  ._sigev_un._tid = watch->tid };
+	int timer;
+	if (syscall(SYS_timer_create, thread_clock(watch->tid, CPU_CLOCK_EXACT), &event, &timer) < 0)
+		return;
+	watch->timer = timer;
+	struct timespec period = clock_timespec(sampler->timer_period_ns);
+	(void)syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){ period, period }, NULL);
+}
+
+void timer_disarm(struct watch *watch)
+{
+	if (watch->timer >= 0)
+		(void)syscall(SYS_timer_delete, watch->timer);
+	watch->timer = -1;
+}
+
+bool fast_signal_is_ours(void)
+{
+	struct sigaction action;
+	return sigaction(FAST_SIGNAL, NULL, &action) == 0 &&
+	       action.sa_sigaction == fast_signal_sigsafe;
+}
+
+bool fast_signal_claim(void)
+{
+	// A service's filter may kill for perf_event_open, and we cannot read the filter.
+	struct sigaction action;
+	if (prctl(PR_GET_SECCOMP) > 0 || sigaction(FAST_SIGNAL, NULL, &action) < 0 ||
+	    action.sa_handler != SIG_DFL)
+		return false;
+	action = (struct sigaction){ .sa_sigaction = fast_signal_sigsafe, .sa_flags = HANDLER_FLAGS };
+	// Unlike sigfillset, this includes the timer's signal.
+	memset(&action.sa_mask, 0xff, sizeof(action.sa_mask));
+	return sigaction(FAST_SIGNAL, &action, NULL) == 0;
+}
+
+void fast_signal_release(void)
+{
+	if (fast_signal_is_ours())
+		(void)signal(FAST_SIGNAL, SIG_DFL);
+}
+
+// A thread that blocks the signal may collect it with sigwait or a signalfd.
+static bool thread_takes_fast_signal(pid_t tid)
+{
+	char text[4096] = "";
+	(void)snprintf(text, sizeof(text), "/proc/self/task/%d/status", tid);
+	SCOPED_FD int fd = open(text, O_RDONLY | O_CLOEXEC);
+	const char *blocked =
+		fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, "\nSigBlk:") : NULL;
+	return blocked &&
+	       !(strtoull(blocked + strlen("\nSigBlk:"), NULL, 16) >> (FAST_SIGNAL - 1) & 1);
+}
+
+void fast_clock_arm(const struct sampler *sampler, struct watch *watch, union watch_key key)
+{
+	if (!thread_takes_fast_signal(watch->tid))
+		return;
+	watch->fast_tried = true;
+	// With kernel time it would signal inside system calls, and cut them short.
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .size = PERF_ATTR_SIZE_VER0,
+					      .config = PERF_COUNT_SW_TASK_CLOCK,
+					      .sample_period = sampler->fast_period_ns,
+					      .disabled = true,
+					      .exclude_kernel = true,
+					      .exclude_hv = true };
+	SCOPED_FD int fd = (int)syscall(SYS_perf_event_open, &attributes, watch->tid, -1, -1,
+					PERF_FLAG_FD_CLOEXEC);
+	// Half of the table stays free for clients.
+	if (fd < 0 || fd >= THREADS_MAX || fd >= getdtablesize() / 2)
+		return;
+	sampling.key_of_fd[fd] = key.bits;
+	if (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, watch->tid }) < 0 ||
+	    fcntl(fd, F_SETSIG, FAST_SIGNAL) < 0 || fcntl(fd, F_SETFL, O_ASYNC) < 0 ||
+	    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
+		return;
+	watch->fast_fd = fd_take(&fd);
+	atomic_store(&watch->fast, true);
+}
+
+void fast_clock_disarm(struct watch *watch)
+{
+	fd_release(&watch->fast_fd);
+	atomic_store(&watch->fast, false);
+	watch->fast_tried = false;
+}

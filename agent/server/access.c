@@ -1,0 +1,94 @@
+// Repeats the kernel's ptrace access check ("Ptrace access mode checking" in ptrace(2)).
+#include "agent/server/access.h"
+
+#include "common/address.h"
+#include "common/scope.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+
+enum { FILE_SIZE = 4096, DUMPABLE_BY_USER = 1 };
+
+struct identity {
+	unsigned long long uid[3], gid[3]; // Real, effective, saved.
+	unsigned long long permitted, effective, pid;
+	char uid_map[FILE_SIZE];
+};
+
+static bool file_read(int folder, const char *name, char *text, size_t size)
+{
+	SCOPED_FD int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+	text[length > 0 ? length : 0] = '\0';
+	return length >= 0 && (size_t)length < size - 1;
+}
+
+static bool numbers_read(const char *status, const char *key, int base, unsigned long long *numbers,
+			 size_t count)
+{
+	char *at = strstr(status, key);
+	if (!at)
+		return false;
+	at += strlen(key);
+	for (size_t i = 0; i < count; i++)
+		numbers[i] = strtoull(at, &at, base);
+	return true;
+}
+
+static bool identity_read(const char *path, struct identity *identity)
+{
+	char status[4 * FILE_SIZE];
+	SCOPED_FD int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return folder >= 0 && file_read(folder, "status", status, sizeof(status)) &&
+	       numbers_read(status, "\nTgid:", 10, &identity->pid, 1) &&
+	       numbers_read(status, "\nUid:", 10, identity->uid, 3) &&
+	       numbers_read(status, "\nGid:", 10, identity->gid, 3) &&
+	       numbers_read(status, "\nCapPrm:", 16, &identity->permitted, 1) &&
+	       numbers_read(status, "\nCapEff:", 16, &identity->effective, 1) &&
+	       // A kernel without user namespaces has no such file.
+	       (file_read(folder, "uid_map", identity->uid_map, FILE_SIZE) || errno == ENOENT);
+}
+
+// Where the link is closed to us, the map of ids tells: that of another namespace reads differently,
+// unless root made it cover every id.
+static bool shares_user_namespace(const char *peer_path, const struct identity *peer,
+				  const struct identity *self)
+{
+	char path[48], theirs[48] = "", ours[48] = "";
+	(void)snprintf(path, sizeof(path), "%s/ns/user", peer_path);
+	if (readlink(path, theirs, sizeof(theirs) - 1) > 0)
+		return readlink("/proc/thread-self/ns/user", ours, sizeof(ours) - 1) > 0 &&
+		       strcmp(theirs, ours) == 0;
+	return strcmp(peer->uid_map, self->uid_map) == 0 &&
+	       (!self->uid_map[0] || strstr(self->uid_map, " 4294967295\n"));
+}
+
+static bool all_equal(const unsigned long long ids[3], unsigned long long id)
+{
+	return ids[0] == id && ids[1] == id && ids[2] == id;
+}
+
+bool access_admits(int socket_fd)
+{
+	struct ucred connected = socket_peer(socket_fd);
+	char path[32];
+	(void)snprintf(path, sizeof(path), "/proc/%d", connected.pid);
+	struct identity self, peer;
+	// A /proc of another PID namespace would describe some other process.
+	if (connected.pid <= 0 || !identity_read("/proc/thread-self", &self) ||
+	    self.pid != (unsigned)getpid() || !identity_read(path, &peer) ||
+	    peer.uid[1] != connected.uid || peer.gid[1] != connected.gid ||
+	    !shares_user_namespace(path, &peer, &self))
+		return false;
+
+	// The socket has the peer's ids as of connecting, but /proc has its capabilities as of now,
+	// and it may have run a privileged program in between. So only root's count.
+	unsigned long long capabilities = connected.uid == 0 ? peer.effective : 0;
+	if (capabilities >> CAP_SYS_PTRACE & 1)
+		return true;
+	return peer.uid[0] == connected.uid && peer.gid[0] == connected.gid &&
+	       all_equal(self.uid, connected.uid) && all_equal(self.gid, connected.gid) &&
+	       prctl(PR_GET_DUMPABLE) == DUMPABLE_BY_USER && !(self.permitted & ~capabilities);
+}
