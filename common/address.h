@@ -18,7 +18,9 @@ struct address {
 static inline struct address address_named(const char *name)
 {
 	struct address address = { .local.sun_family = AF_UNIX };
-	size_t length = strnlen(name, sizeof(address.local.sun_path) - 1);
+	size_t length = strlen(name);
+	if (length >= sizeof(address.local.sun_path))
+		length = sizeof(address.local.sun_path) - 1;
 	memcpy(address.local.sun_path, name, length);
 	if (name[0] == '@')
 		address.local.sun_path[0] = '\0';

@@ -48,8 +48,8 @@ static atomic_bool threads_may_differ;
 
 // A filter may kill for anything that our threads do, or for starting them. So they stay away until
 // a trigger has read it.
-#define RETURN_AROUND(change, call)                                                                \
-	enum change kind = (change);                                                               \
+#define RETURN_AROUND(what, call)                                                                \
+	enum change kind = (what);                                                               \
 	if (kind == CHANGE_NOTHING || !life_pause(kind == CHANGE_FILTER))                          \
 		return call;                                                                       \
 	threads_may_differ = true;                                                                 \

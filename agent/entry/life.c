@@ -208,7 +208,9 @@ __attribute__((constructor)) static void agent_begin(void)
 __attribute__((destructor)) static void agent_end(void)
 {
 	int errno_before = errno;
-	if (life.running)
+	if (life.running) {
+		host_exit();
 		pipe_unlink();
+	}
 	errno = errno_before;
 }

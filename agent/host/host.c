@@ -217,32 +217,50 @@ bool host_detach(struct job *job, bool last_try)
 	return gone || last_try;
 }
 
-void host_clear(void)
+static bool exit_face(struct job *job, bool last_try)
 {
-	// Static, because the job may outlast our patience.
-	static struct order order = { .job.done = 1 };
+	(void)job;
+	profilers_face_exit();
+	(void)upkeep(clock_now_ns());
+	return !census_take().leaving || last_try;
+}
+
+// The order is static, because its job may outlast our patience. Callers may share one run.
+static void order_await(struct order *order)
+{
 	uint64_t deadline_ns = clock_now_ns() + CLEAR_PATIENCE_NS;
 	if (atomic_load(&running_pid) != getpid() || thread_is_current(THREAD_HOST))
 		return;
-	if (atomic_exchange(&order.job.done, 0)) {
-		order.job.run = host_detach;
-		order.job.deadline_ns = deadline_ns;
-		order.begun = false;
-		order.name = "";
-		if (!worker_submit(&order.job))
-			atomic_store(&order.job.done, 1);
+	int errno_before = errno;
+	if (atomic_exchange(&order->job.done, 0)) {
+		order->job.deadline_ns = deadline_ns;
+		order->begun = false;
+		if (!worker_submit(&order->job))
+			atomic_store(&order->job.done, 1);
 	}
-	while (!atomic_load(&order.job.done) && clock_now_ns() < deadline_ns)
-		futex_wait(&order.job.done, 0, deadline_ns);
+	while (!atomic_load(&order->job.done) && clock_now_ns() < deadline_ns)
+		futex_wait(&order->job.done, 0, deadline_ns);
+	errno = errno_before;
+}
+
+void host_clear(void)
+{
+	static struct order order = { .job = { host_detach, .done = 1 }, .name = "" };
+	order_await(&order);
 }
 
 static void exit_begins(void)
 {
-	int errno_before = errno;
+	static struct order order = { .job = { exit_face, .done = 1 } };
 	if (atomic_load(&running_pid) == getpid())
 		profilers_freeze();
-	host_clear();
-	errno = errno_before;
+	order_await(&order);
+}
+
+void host_exit(void)
+{
+	if (atomic_load(&running_pid) == getpid() && !host_is_idle())
+		exit_begins();
 }
 
 void host_run(void)

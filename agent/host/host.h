@@ -35,6 +35,10 @@ void host_run(void);
 // Detaches everything, and waits a little for that.
 void host_clear(void);
 
+// For the agent's destructor. A profiler that was loaded before main has its exit handler behind
+// the one that runs libraries' destructors.
+void host_exit(void);
+
 bool host_is_idle(void);
 
 // The lines of the status reply.

@@ -189,7 +189,7 @@ uint64_t profilers_upkeep(uint64_t now_ns)
 			continue;
 		}
 		if (profiler->sampler && settling)
-			sampler_settle(profiler->sampler);
+			sampler_settle(profiler->sampler, false);
 		if (profiler->sampler)
 			due_ns = earlier(due_ns, next_settle_ns);
 		if (profiler->tick && now_ns >= profiler->next_tick_ns) {
@@ -203,6 +203,16 @@ uint64_t profilers_upkeep(uint64_t now_ns)
 			due_ns = earlier(due_ns, profiler->next_tick_ns);
 	}
 	return due_ns;
+}
+
+void profilers_face_exit(void)
+{
+	for (struct profiler *profiler = slots; profiler < slots + PROFILERS_MAX; profiler++) {
+		if (profiler->handle && !(profiler->entry->flags & PROFATTACH_STAY_AT_EXIT))
+			atomic_store(&profiler->leaving, true);
+		else if (profiler->handle && profiler->sampler)
+			sampler_settle(profiler->sampler, true);
+	}
 }
 
 void profilers_freeze(void)

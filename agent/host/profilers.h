@@ -26,6 +26,9 @@ bool profiler_is_called(const struct profiler *profiler, const char *name);
 // Runs ticks that are due, and unloads profilers that are leaving. Returns when to call again.
 uint64_t profilers_upkeep(uint64_t now_ns);
 
+// The program is exiting: sends away those that do not stay, and settles the time of the rest.
+void profilers_face_exit(void);
+
 // Any thread: nothing is loaded or unloaded from now on, as the program is running its destructors.
 void profilers_freeze(void);
 

@@ -13,6 +13,7 @@
 #include <link.h>
 #include <stdarg.h>
 #include <string.h>
+#include <unistd.h>
 
 _Static_assert(PROFATTACH_STACK_MAX == STACK_DEPTH_MAX && PROFATTACH_FRAME_MARKS == STACK_MARK_END,
 	       "the public header repeats these");

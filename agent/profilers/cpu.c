@@ -42,4 +42,5 @@ static int attach(const struct profattach_host *given, const void *data, size_t 
 	return error;
 }
 
-PROFATTACH_PROFILER(.id = "3c0b7a52-91d4-4f6e-b8a3-7e25c41d09f1", .name = "cpu", .attach = attach);
+PROFATTACH_PROFILER(.id = "3c0b7a52-91d4-4f6e-b8a3-7e25c41d09f1", .name = "cpu", .attach = attach,
+		    .flags = PROFATTACH_STAY_AT_EXIT);

@@ -255,10 +255,10 @@ static void settle(struct sampler *sampler, uint64_t slack_ns)
 		unsampled_report(sampler, owed[i].tid, owed[i].ns);
 }
 
-void sampler_settle(struct sampler *sampler)
+void sampler_settle(struct sampler *sampler, bool ending)
 {
 	if (atomic_load(&sampler->running))
-		settle(sampler, SILENCE_NS + sampler->timer_period_ns);
+		settle(sampler, ending ? 0 : SILENCE_NS + sampler->timer_period_ns);
 }
 
 static void end_on_listener(void *context)

@@ -28,12 +28,34 @@ bool cli_pid(const struct invocation *invocation, pid_t *pid_out, struct profatt
 	return true;
 }
 
-static int cancel_fd = -1;
+bool cli_target(const struct invocation *invocation, struct target *target_out,
+		struct profattach_error *err)
+{
+	pid_t pid;
+	return cli_pid(invocation, &pid, err) &&
+	       target_open(pid, cli_option(invocation, "runtime"), target_out, err);
+}
 
-static void cancel(int number)
+static int cancel_fd = -1;
+static volatile pid_t forward_to;
+
+void cli_forward_signals(pid_t child)
+{
+	forward_to = child;
+}
+
+// The write then fails and is reported. Unlike SIG_IGN, a handler does not pass to a child.
+static void ignore(int number)
 {
 	(void)number;
+}
+
+static void cancel(int number, siginfo_t *info, void *context)
+{
+	(void)context;
 	int errno_before = errno;
+	if (forward_to && info->si_code != SI_KERNEL)
+		(void)kill(forward_to, number);
 	(void)eventfd_write(cancel_fd, 1);
 	errno = errno_before;
 }
@@ -44,7 +66,10 @@ bool cli_catch_signals(struct invocation *invocation, struct profattach_error *e
 	if (cancel_fd < 0)
 		return fail_system(err, "prepare for Ctrl+C");
 	invocation->operation.cancel_fd = cancel_fd;
-	const struct sigaction action = { .sa_handler = cancel, .sa_flags = SA_RESTART };
+	const struct sigaction action = { .sa_sigaction = cancel,
+					  .sa_flags = SA_RESTART | SA_SIGINFO };
+	(void)signal(SIGXFSZ, ignore);
+	(void)signal(SIGPIPE, ignore);
 	(void)sigaction(SIGINT, &action, NULL);
 	(void)sigaction(SIGTERM, &action, NULL);
 	// A hang-up that is ignored, as under nohup, stays so.

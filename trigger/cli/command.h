@@ -3,6 +3,7 @@
 
 #include "trigger/base/operation.h"
 #include "trigger/base/text.h"
+#include "trigger/target/target.h"
 
 #include <sys/types.h>
 
@@ -20,6 +21,11 @@ struct command_option {
 #define OPTION_TIMEOUT                                                                             \
 	{                                                                                          \
 		"timeout", 0, "TIME", "How long to wait for the process (default 5s)"              \
+	}
+
+#define OPTION_RUNTIME                                                                             \
+	{                                                                                          \
+		"runtime", 0, "native|dotnet", "Treat the process as this, whatever it runs"      \
 	}
 
 struct invocation {
@@ -53,8 +59,15 @@ const char *cli_option_at(const struct invocation *invocation, const char *name,
 // The first operand, as a PID or the name of exactly one process.
 bool cli_pid(const struct invocation *invocation, pid_t *pid_out, struct profattach_error *err);
 
+// Opens that process, honouring --runtime.
+bool cli_target(const struct invocation *invocation, struct target *target_out,
+		struct profattach_error *err);
+
 // From now on SIGINT, SIGTERM and SIGHUP cancel the invocation's operation.
 bool cli_catch_signals(struct invocation *invocation, struct profattach_error *err);
+
+// Those signals are also passed on to `child`, unless the terminal has sent them to it already.
+void cli_forward_signals(pid_t child);
 
 // Prints the object on one line of standard output, and releases it.
 void cli_print_json(json_object *object);

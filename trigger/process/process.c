@@ -76,6 +76,7 @@ static bool describe(struct process *process, struct profattach_error *err)
 	(void)snprintf(process->name, sizeof(process->name), "%.*s", (int)strcspn(name, "\n"),
 		       name);
 	process->inner_pid = process_status_inner_id(&status);
+	process->parent = (pid_t)status_number(&status, "PPid", 0);
 	process->uid = (uid_t)status_number(&status, "Uid", 1);
 	process->gid = (gid_t)status_number(&status, "Gid", 1);
 
@@ -89,7 +90,7 @@ static bool describe(struct process *process, struct profattach_error *err)
 			pid);
 	bool has_memory = main_ended || *process_status_field(&status, "VmSize");
 	if (!has_memory && (pid == KERNEL_THREAD_PARENT ||
-			    status_number(&status, "PPid", 0) == KERNEL_THREAD_PARENT))
+			    process->parent == KERNEL_THREAD_PARENT))
 		return fail(err, PROFATTACH_UNSUPPORTED, 0, "use 'perf' for the kernel",
 			    "%d (%s) is a kernel thread", pid, process->name);
 	return process->live_fd >= 0 || fail_system(err, "read /proc");

@@ -88,6 +88,12 @@ struct profattach_host {
 		__attribute__((format(printf, 2, 3)));
 };
 
+enum {
+	// The profiler has no destructors and nothing to finish. When the program calls exit, it runs
+	// on to the very end instead of being detached first.
+	PROFATTACH_STAY_AT_EXIT = 1,
+};
+
 // Append-only.
 struct profattach_profiler {
 	uint32_t size;
@@ -101,6 +107,8 @@ struct profattach_profiler {
 	// Runs once no callback is running, and also when the program calls exit. Join any thread of
 	// your own here: the library is unloaded next. May be NULL.
 	void (*detach)(void);
+
+	uint64_t flags;
 };
 
 #ifdef __cplusplus

@@ -1,0 +1,101 @@
+// Streams a trace to its file, or through a scratch file into another format.
+#include "trigger/cli/destination.h"
+
+#include "trigger/nettrace/window.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+enum { WINDOW_MEMORY = 512 << 20 };
+
+// It has no name, so nothing is left behind however we end.
+static bool scratch_open(struct destination *destination, struct profattach_error *err)
+{
+	const char *folder = getenv("TMPDIR");
+	char path[PATH_MAX];
+	(void)snprintf(path, sizeof(path), "%s/profattach-XXXXXX", folder && *folder ? folder : "/tmp");
+	output_release(&destination->scratch);
+	fd_release(&destination->scratch_fd);
+	destination->scratch_fd = mkostemp(path, O_CLOEXEC);
+	if (destination->scratch_fd < 0 || unlink(path) < 0)
+		return fail(err, PROFATTACH_FAILED, errno,
+			    "set TMPDIR to a folder that you can write to, or record to a .nettrace",
+			    "cannot make the scratch file %s", path);
+	(void)snprintf(destination->trace_path, PATH_MAX, "/proc/self/fd/%d", destination->scratch_fd);
+	return output_open(&destination->scratch, destination->trace_path, err);
+}
+
+bool destination_open(struct destination *destination, const char *path, const char *stem,
+		      uint64_t last_ns, struct profattach_error *err)
+{
+	struct output *output = &destination->output;
+	if (path ? !output_open(output, path, err) : !output_open_new(output, stem, "nettrace", err))
+		return false;
+	if (isatty(fileno(output->file)))
+		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "redirect it, or name a file with -o",
+			    "a trace is binary, and the output is a terminal");
+	struct stat file;
+	if (strcmp(output->path, "-") != 0 && fstat(fileno(output->file), &file) == 0 &&
+	    S_ISREG(file.st_mode))
+		memcpy(destination->trace_path, output->path, PATH_MAX);
+	destination->format = report_format_for_path(output->path);
+	if (last_ns && !(destination->window = trace_window_create(last_ns, WINDOW_MEMORY)))
+		return fail_memory(err);
+	return !destination->format || scratch_open(destination, err);
+}
+
+static struct output *trace_output(struct destination *destination, struct output *output)
+{
+	return destination->format ? &destination->scratch : output;
+}
+
+struct sink destination_sink(struct destination *destination)
+{
+	return destination->window ? trace_window_sink(destination->window)
+				   : output_sink(trace_output(destination, &destination->output));
+}
+
+static bool output_complete(struct destination *destination, struct output *output,
+			    const struct operation *operation, struct profattach_error *err)
+{
+	if (destination->window &&
+	    ((destination->format && !scratch_open(destination, err)) ||
+	     !trace_window_write(destination->window, output_sink(trace_output(destination, output)),
+				 NULL, err)))
+		return false;
+	return (!destination->format || report_render(destination->trace_path, destination->format,
+						      NULL, operation, output_begin(output), err)) &&
+	       output_finish(output, err);
+}
+
+bool destination_snapshot(struct destination *destination, const struct operation *operation,
+			  struct profattach_error *err)
+{
+	char stem[PATH_MAX];
+	const char *path = destination->output.path;
+	const char *dot = strchrnul(basename(path) + 1, '.');
+	(void)snprintf(stem, sizeof(stem), "%.*s-snapshot", (int)(dot - path),
+		       strcmp(path, "-") == 0 ? "_" : path);
+	SCOPED(output_release) struct output output = { 0 };
+	if (!output_open_new(&output, stem, *dot ? dot + 1 : "nettrace", err) ||
+	    !output_complete(destination, &output, operation, err))
+		return false;
+	operation_notice(operation, "wrote %s", output.path);
+	return true;
+}
+
+bool destination_finish(struct destination *destination, const struct operation *operation,
+			struct profattach_error *err)
+{
+	return (!destination->window || trace_window_finish(destination->window, err)) &&
+	       output_complete(destination, &destination->output, operation, err);
+}
+
+void destination_release(struct destination *destination)
+{
+	if (destination->window)
+		trace_window_destroy(destination->window);
+	output_release(&destination->scratch);
+	output_release(&destination->output);
+	fd_release(&destination->scratch_fd);
+}
