@@ -108,7 +108,11 @@ struct text_reply {
 	uint32_t result, size;
 };
 
-enum { EVENT_FD = 0, EVENT_LAYOUT = 1, PIPE_PATH_SIZE = 108 };
+enum {
+	EVENT_FD = 0,
+	EVENT_LAYOUT = 1,
+	PIPE_PATH_SIZE = 108
+};
 
 // The named event: a memfd that is descriptor EVENT_FD of the listener thread. Only a process that
 // passes the kernel's ptrace access check can open it, so knowing the ticket proves that.

@@ -40,7 +40,11 @@ __attribute__((constructor(101))) static void resolve(void)
 // Another library's constructor may call ahead of ours.
 #define NEXT(name) ((__typeof__(name) *)(next_##name ? next_##name : (resolve(), next_##name)))
 
-enum change { CHANGE_NOTHING, CHANGE_THREAD, CHANGE_FILTER };
+enum change {
+	CHANGE_NOTHING,
+	CHANGE_THREAD,
+	CHANGE_FILTER
+};
 
 // Once threads may differ, glibc's change of user for all of them can fail in ours alone, and glibc
 // then aborts.
@@ -48,8 +52,8 @@ static atomic_bool threads_may_differ;
 
 // A filter may kill for anything that our threads do, or for starting them. So they stay away until
 // a trigger has read it.
-#define RETURN_AROUND(what, call)                                                                \
-	enum change kind = (what);                                                               \
+#define RETURN_AROUND(what, call)                                                                  \
+	enum change kind = (what);                                                                 \
 	if (kind == CHANGE_NOTHING || !life_pause(kind == CHANGE_FILTER))                          \
 		return call;                                                                       \
 	threads_may_differ = true;                                                                 \
@@ -122,7 +126,8 @@ EXPORTED int prctl(int option, ...)
 {
 	long a[4];
 	ARGUMENTS_TAKE(a, option);
-	RETURN_AROUND(prctl_change(option, a[0], a[1]), NEXT(prctl)(option, a[0], a[1], a[2], a[3]));
+	RETURN_AROUND(prctl_change(option, a[0], a[1]),
+		      NEXT(prctl)(option, a[0], a[1], a[2], a[3]));
 }
 
 #define AROUND(change, name, parameters, arguments)                                                \

@@ -27,8 +27,8 @@ static struct {
 	pthread_mutex_t lock;
 	atomic_int pid; // Differs from getpid() in a child of vfork or of a raw clone. 0 when off.
 	bool always_on;
-	bool wanted;	      // Whether there should be threads.
-	bool running;	      // Whether there are.
+	bool wanted;  // Whether there should be threads.
+	bool running; // Whether there are.
 	atomic_bool transient;
 	bool filtered;	      // The program has installed a seccomp filter.
 	sigset_t mask_before; // These two are of the thread that paused us.
@@ -180,7 +180,7 @@ static void after_fork_in_child(void)
 	life.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	life.running = false;
 	life.wanted &= !atomic_load(&life.transient);
-		atomic_store(&life.pid, getpid());
+	atomic_store(&life.pid, getpid());
 	registry_after_fork(true);
 	loader_gate_after_fork(true);
 	thread_forget_all();

@@ -28,7 +28,8 @@ void loader_gate_leave(void)
 void loader_gate_before_fork(void)
 {
 	struct timespec deadline = clock_timespec(clock_now_ns() + FORK_PATIENCE_NS);
-	held_for_fork = !depth && pthread_rwlock_clockrdlock(&gate, CLOCK_MONOTONIC, &deadline) == 0;
+	held_for_fork =
+		!depth && pthread_rwlock_clockrdlock(&gate, CLOCK_MONOTONIC, &deadline) == 0;
 }
 
 void loader_gate_after_fork(bool in_child)

@@ -13,7 +13,9 @@
 // Other threads have none of the listener's descriptors, so they wake it with a signal that it
 // keeps blocked. This is glibc's cancellation signal, which is only ever aimed at one thread: the
 // listener's signalfd can never take one that was meant for the program.
-enum { WAKE_SIGNAL = __SIGRTMIN };
+enum {
+	WAKE_SIGNAL = __SIGRTMIN
+};
 
 struct call {
 	void (*run)(void *context);

@@ -13,7 +13,10 @@
 #include <signal.h>
 #include <string.h>
 
-enum { STACK_SIZE = 1 << 20, TID_PENDING = -1 };
+enum {
+	STACK_SIZE = 1 << 20,
+	TID_PENDING = -1
+};
 
 static struct slot {
 	void (*run)(void);

@@ -6,7 +6,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum agent_thread { THREAD_LISTENER, THREAD_HOST, THREAD_COUNT };
+enum agent_thread {
+	THREAD_LISTENER,
+	THREAD_HOST,
+	THREAD_COUNT
+};
 
 // Starts it with all signals blocked. Returns 0 or an errno value.
 int thread_start(enum agent_thread thread, void (*run)(void));
@@ -23,10 +27,17 @@ uint64_t thread_own_cpu_ns(void);
 void thread_forget_all(void);
 
 // The kernel's id for a CPU clock of a thread of this process; tid 0 is the caller.
-enum cpu_clock { CPU_CLOCK_TICKED, CPU_CLOCK_TICKED_USER, CPU_CLOCK_EXACT };
+enum cpu_clock {
+	CPU_CLOCK_TICKED,
+	CPU_CLOCK_TICKED_USER,
+	CPU_CLOCK_EXACT
+};
 
 static inline clockid_t thread_clock(pid_t tid, enum cpu_clock kind)
 {
-	enum { PER_THREAD = 4, ID_SHIFT = 3 };
+	enum {
+		PER_THREAD = 4,
+		ID_SHIFT = 3
+	};
 	return (clockid_t)(~(unsigned)tid << ID_SHIFT | PER_THREAD | kind);
 }

@@ -44,7 +44,8 @@ bool host_recording_open(struct order *order, int buffers_fd, int lease_fd)
 	int slot = recording_open(buffers_fd, lease_fd, &why);
 	if (slot >= 0) {
 		order->recording = ++last_number;
-		sessions[slot] = (struct session){ order->recording, order->record->profiler_count };
+		sessions[slot] =
+			(struct session){ order->recording, order->record->profiler_count };
 	}
 	(void)pthread_mutex_unlock(&lock);
 	return slot >= 0 || refuse(&order->outcome, HR_NO_RESOURCES, "cannot record: %s", why);
@@ -55,8 +56,9 @@ bool host_record(struct job *job, bool last_try)
 	(void)last_try;
 	struct order *order = (struct order *)job;
 	int slot = slot_of(order->recording);
-	bool enabled = slot != NO_RECORDING && registry_enable(slot, (const void *)(order->record + 1),
-							       order->record->filter_count);
+	bool enabled =
+		slot != NO_RECORDING && registry_enable(slot, (const void *)(order->record + 1),
+							order->record->filter_count);
 	(void)pthread_mutex_lock(&lock);
 	if (slot != NO_RECORDING) {
 		sessions[slot].enabled = enabled;
@@ -83,7 +85,8 @@ bool host_attach(struct job *job, bool last_try)
 	if (clock_now_ns() >= job->deadline_ns) {
 		if (!order->begun)
 			(void)refuse(&order->outcome, HR_TIMED_OUT,
-				     "the time ran out before the agent could load %s", request->path);
+				     "the time ran out before the agent could load %s",
+				     request->path);
 		return true;
 	}
 	order->begun = true;
@@ -205,8 +208,8 @@ bool host_detach(struct job *job, bool last_try)
 		dismiss(order);
 	if (!order->begun) {
 		if (order->name[0])
-			(void)refuse(&order->outcome, HR_NOT_FOUND, "nothing called '%s' is attached",
-				     order->name);
+			(void)refuse(&order->outcome, HR_NOT_FOUND,
+				     "nothing called '%s' is attached", order->name);
 		return true;
 	}
 	(void)upkeep(clock_now_ns());
@@ -296,10 +299,11 @@ void host_describe(FILE *out)
 	(void)pthread_mutex_lock(&lock);
 	for (struct session *session = sessions; session < sessions + RECORDINGS_MAX; session++)
 		if (session->number)
-			(void)fprintf(out, "recording\t" RECORDING_PREFIX "%u\t%s\n", session->number,
-				      session->ending				     ? "ending"
+			(void)fprintf(out, "recording\t" RECORDING_PREFIX "%u\t%s\n",
+				      session->number,
+				      session->ending				    ? "ending"
 				      : session->enabled && !session->profilers_due ? "active"
-										     : "starting");
+										    : "starting");
 	profilers_visit(profiler_describe, out);
 	(void)pthread_mutex_unlock(&lock);
 	registry_describe(out);

@@ -16,7 +16,10 @@
 #include <sys/statvfs.h>
 
 #define ENTRY_NAME "profattach_profiler_entry"
-enum { LIBRARY_MAX = 512 << 20, MEMFD_NAME_MAX = 249 };
+enum {
+	LIBRARY_MAX = 512 << 20,
+	MEMFD_NAME_MAX = 249
+};
 
 extern const ElfW(Ehdr) __ehdr_start; // The agent's own.
 
@@ -68,8 +71,8 @@ static bool image_check(const char *image, size_t size, const char *path, struct
 	if (header->e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS] ||
 	    header->e_machine != __ehdr_start.e_machine)
 		return refuse(outcome, HR_BAD_FORMAT,
-			      "%s was built for another architecture (%d-bit, ELF machine %d)", path,
-			      header->e_ident[EI_CLASS] * 32, header->e_machine);
+			      "%s was built for another architecture (%d-bit, ELF machine %d)",
+			      path, header->e_ident[EI_CLASS] * 32, header->e_machine);
 	bool whole = header->e_phoff <= size &&
 		     header->e_phnum <= (size - header->e_phoff) / sizeof(ElfW(Phdr));
 	for (size_t i = 0; whole && i < header->e_phnum; i++) {

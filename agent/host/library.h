@@ -9,7 +9,7 @@
 #include <profattach/profiler.h>
 
 struct library_copy {
-	int fd; // In the listener's table; -1 for none.
+	int fd;		      // In the listener's table; -1 for none.
 	char path[256];	      // Where the host thread finds it; "" when there is no such place.
 	bool on_disk;	      // It is a file to remove.
 	bool original_usable; // The process sees the very same file at the path that was asked for.

@@ -4,7 +4,11 @@
 #include "agent/host/outcome.h"
 #include "agent/sampling/sampler.h"
 
-enum { PROFILER_NAME_SIZE = 64, PROFILER_PROVIDERS_MAX = 16, NO_RECORDING = -1 };
+enum {
+	PROFILER_NAME_SIZE = 64,
+	PROFILER_PROVIDERS_MAX = 16,
+	NO_RECORDING = -1
+};
 
 struct profiler {
 	struct profattach_host host; // First, so that a service finds the rest from it.

@@ -7,7 +7,9 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { PROFILERS_MAX = 16 };
+enum {
+	PROFILERS_MAX = 16
+};
 #define SETTLE_INTERVAL_NS (100 * NS_PER_MS)
 #define QUIESCE_RETRY_NS NS_PER_MS
 
@@ -98,10 +100,11 @@ static bool identify(struct profiler *profiler, const struct attachment *attachm
 	const struct profattach_profiler *entry = profiler->entry;
 	if (entry->size < sizeof(*entry) || !entry->attach || !entry->name || !entry->name[0] ||
 	    !entry->id || !guid_parse(entry->id, &profiler->id) || guid_is_zero(&profiler->id))
-		return refuse(outcome, HR_NOT_ATTACHABLE,
-			      "%s is not a profiler: it needs a name, an attach function, and a GUID "
-			      "as its id",
-			      attachment->path);
+		return refuse(
+			outcome, HR_NOT_ATTACHABLE,
+			"%s is not a profiler: it needs a name, an attach function, and a GUID "
+			"as its id",
+			attachment->path);
 	(void)snprintf(profiler->name, sizeof(profiler->name), "%s", entry->name);
 	if (!guid_is_zero(&attachment->id) && !guid_equal(&attachment->id, &profiler->id)) {
 		char wanted[GUID_TEXT_SIZE], found[GUID_TEXT_SIZE];
@@ -120,7 +123,8 @@ static bool load(struct profiler *profiler, const struct attachment *attachment,
 	// comes ahead of the destructors that the load registers.
 	if (!profiler->path || __cxa_atexit(at_exit, NULL, profiler) != 0)
 		return refuse(outcome, HR_NO_RESOURCES, "the process is out of memory, or exiting");
-	profiler->handle = library_load(attachment->copy, attachment->path, &profiler->entry, outcome);
+	profiler->handle =
+		library_load(attachment->copy, attachment->path, &profiler->entry, outcome);
 	if (!profiler->handle)
 		return false;
 	if (__cxa_atexit(at_exit, NULL, profiler) != 0 || atomic_load(&frozen))
@@ -138,8 +142,8 @@ bool profilers_attach(const struct attachment *attachment, struct outcome *outco
 	while (profiler < slots + PROFILERS_MAX && profiler->handle)
 		profiler++;
 	if (profiler == slots + PROFILERS_MAX)
-		return refuse(outcome, HR_NO_RESOURCES, "%d profilers are attached, which is the limit",
-			      PROFILERS_MAX);
+		return refuse(outcome, HR_NO_RESOURCES,
+			      "%d profilers are attached, which is the limit", PROFILERS_MAX);
 	*profiler = (struct profiler){ .path = strdup(attachment->path),
 				       .recording = attachment->recording };
 	if (!load(profiler, attachment, outcome)) {
@@ -150,14 +154,15 @@ bool profilers_attach(const struct attachment *attachment, struct outcome *outco
 	struct outcome refusal = { 0 };
 	services_provide(profiler);
 	profiler->refusal = &refusal;
-	int status = profiler->entry->attach(&profiler->host, attachment->data, attachment->data_size);
+	int status =
+		profiler->entry->attach(&profiler->host, attachment->data, attachment->data_size);
 	profiler->refusal = NULL;
 	profiler->accepted = status == 0;
 	if (!profiler->accepted) {
 		if (!refusal.text[0])
 			(void)refuse(&refusal, 0, "its attach function returned %d", status);
-		(void)refuse(outcome, HR_PROFILER_REFUSED, "profiler '%s' refused: %s", profiler->name,
-			     refusal.text);
+		(void)refuse(outcome, HR_PROFILER_REFUSED, "profiler '%s' refused: %s",
+			     profiler->name, refusal.text);
 		atomic_store(&profiler->leaving, true);
 	}
 	listed_set(profiler, true);

@@ -1,5 +1,5 @@
-// The host thread's queue. That thread shares the program's descriptor table, and runs all code that
-// is not the agent's own, so that the listener can always answer.
+// The host thread's queue. That thread shares the program's descriptor table, and runs all code
+// that is not the agent's own, so that the listener can always answer.
 #pragma once
 
 #include <stdatomic.h>

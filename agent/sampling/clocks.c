@@ -20,7 +20,9 @@ struct kernel_sigaction {
 	uint64_t mask;
 };
 
-enum { HANDLER_FLAGS = SA_SIGINFO | SA_RESTART | SA_ONSTACK };
+enum {
+	HANDLER_FLAGS = SA_SIGINFO | SA_RESTART | SA_ONSTACK
+};
 
 int timer_signal_claim(void)
 {
@@ -36,8 +38,9 @@ int timer_signal_claim(void)
 	action.handler = timer_signal_sigsafe;
 	action.flags |= HANDLER_FLAGS;
 	action.mask = UINT64_MAX;
-	return syscall(SYS_rt_sigaction, TIMER_SIGNAL, &action, NULL, sizeof(action.mask)) < 0 ? errno
-											       : 0;
+	return syscall(SYS_rt_sigaction, TIMER_SIGNAL, &action, NULL, sizeof(action.mask)) < 0
+		       ? errno
+		       : 0;
 }
 
 void timer_arm(const struct sampler *sampler, struct watch *watch, union watch_key key)
@@ -47,7 +50,8 @@ void timer_arm(const struct sampler *sampler, struct watch *watch, union watch_k
 				  .sigev_value.sival_ptr = key.pointer,
 				  ._sigev_un._tid = watch->tid };
 	int timer;
-	if (syscall(SYS_timer_create, thread_clock(watch->tid, CPU_CLOCK_EXACT), &event, &timer) < 0)
+	if (syscall(SYS_timer_create, thread_clock(watch->tid, CPU_CLOCK_EXACT), &event, &timer) <
+	    0)
 		return;
 	watch->timer = timer;
 	struct timespec period = clock_timespec(sampler->timer_period_ns);
@@ -75,7 +79,8 @@ bool fast_signal_claim(void)
 	if (prctl(PR_GET_SECCOMP) > 0 || sigaction(FAST_SIGNAL, NULL, &action) < 0 ||
 	    action.sa_handler != SIG_DFL)
 		return false;
-	action = (struct sigaction){ .sa_sigaction = fast_signal_sigsafe, .sa_flags = HANDLER_FLAGS };
+	action = (struct sigaction){ .sa_sigaction = fast_signal_sigsafe,
+				     .sa_flags = HANDLER_FLAGS };
 	// Unlike sigfillset, this includes the timer's signal.
 	memset(&action.sa_mask, 0xff, sizeof(action.sa_mask));
 	return sigaction(FAST_SIGNAL, &action, NULL) == 0;

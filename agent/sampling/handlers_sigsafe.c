@@ -11,9 +11,12 @@ struct sampling_state sampling;
 
 static struct stack_buffer *stack_buffer_take(pid_t tid)
 {
-	enum { USUAL_SPREAD = 16 };
+	enum {
+		USUAL_SPREAD = 16
+	};
 	for (unsigned i = (unsigned)tid % USUAL_SPREAD; i < STACK_BUFFERS; i++)
-		if (!atomic_exchange_explicit(&sampling.stacks[i].taken, true, memory_order_acquire))
+		if (!atomic_exchange_explicit(&sampling.stacks[i].taken, true,
+					      memory_order_acquire))
 			return &sampling.stacks[i];
 	return NULL;
 }
@@ -46,8 +49,8 @@ static uint64_t timer_weight(const struct sampler *sampler, struct watch *watch,
 	if (!atomic_load_explicit(&watch->fast, memory_order_relaxed))
 		return owed_ns;
 
-	// The fast clock has the user time, so only ticks that fell in the kernel count here. Reading
-	// the total first keeps a tick between the two reads from passing for one of those.
+	// The fast clock has the user time, so only ticks that fell in the kernel count here.
+	// Reading the total first keeps a tick between the two reads from passing for one of those.
 	uint64_t total_ns = clock_read_ns(thread_clock(0, CPU_CLOCK_TICKED));
 	uint64_t user_ns = clock_read_ns(thread_clock(0, CPU_CLOCK_TICKED_USER));
 	if (total_ns <= user_ns + watch->system_ns)

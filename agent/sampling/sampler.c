@@ -5,6 +5,7 @@
 #include "agent/guest/thread.h"
 #include "agent/sampling/clocks.h"
 #include "common/futex.h"
+#include "common/recording.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -18,7 +19,9 @@
 // A thread that has run this long past its period with no sample has blocked the signal.
 #define SILENCE_NS (500 * NS_PER_MS)
 // Looking for new threads takes at most this share of a core.
-enum { FOLLOW_COST_DIVISOR = 100 };
+enum {
+	FOLLOW_COST_DIVISOR = 100
+};
 
 static pthread_mutex_t lock; // Guards all but what handlers use. Never held around a callback.
 static uint32_t last_serial;
@@ -61,7 +64,8 @@ static int sampler_prepare(struct sampler *sampler, uint32_t hz)
 	sampler->tick_ns = (uint64_t)tick.tv_nsec;
 	uint64_t period_ns = hz ? NS_PER_S / hz : sampler->tick_ns;
 	sampler->timer_period_ns = period_ns > sampler->tick_ns ? period_ns : FINE_PERIOD_NS;
-	sampler->fast_period_ns = period_ns < sampler->tick_ns && fast_signal_claim() ? period_ns : 0;
+	sampler->fast_period_ns =
+		period_ns < sampler->tick_ns && fast_signal_claim() ? period_ns : 0;
 	sampler->settled_ns = sampler->count = sampler->ever_used = 0;
 	sampler->taken = true;
 	return 0;
@@ -76,7 +80,8 @@ int sampler_create(uint32_t hz, void (*on_sample)(const struct profattach_sample
 	struct sampler *sampler = sampling.samplers;
 	while (sampler < sampling.samplers + SAMPLERS_MAX && sampler->taken)
 		sampler++;
-	int error = sampler < sampling.samplers + SAMPLERS_MAX ? sampler_prepare(sampler, hz) : EBUSY;
+	int error =
+		sampler < sampling.samplers + SAMPLERS_MAX ? sampler_prepare(sampler, hz) : EBUSY;
 	if (!error) {
 		sampler->on_sample = on_sample;
 		*sampler_out = sampler;
@@ -127,7 +132,8 @@ static void watches_update(struct sampler *sampler, const pid_t *tids, size_t ti
 	size_t spare = sampler->ever_used - sampler->count, count = 0, old = 0;
 	memcpy(spare_order, sampler->order + sampler->count, spare * sizeof(*spare_order));
 	for (size_t i = 0; i < tid_count || old < sampler->count;) {
-		struct watch *watch = old < sampler->count ? &sampler->watches[sampler->order[old]] : NULL;
+		struct watch *watch =
+			old < sampler->count ? &sampler->watches[sampler->order[old]] : NULL;
 		if (watch && i < tid_count && watch->tid == tids[i]) {
 			next_order[count++] = sampler->order[old++];
 			i++;
@@ -136,9 +142,11 @@ static void watches_update(struct sampler *sampler, const pid_t *tids, size_t ti
 			bool alive = tgkill(getpid(), watch->tid, 0) == 0;
 			if (!alive)
 				watch_end(sampler, watch);
-			*(alive ? &next_order[count++] : &spare_order[spare++]) = sampler->order[old++];
+			*(alive ? &next_order[count++] : &spare_order[spare++]) =
+				sampler->order[old++];
 		} else if (spare || sampler->ever_used < THREADS_MAX) {
-			uint16_t index = spare ? spare_order[--spare] : (uint16_t)sampler->ever_used++;
+			uint16_t index =
+				spare ? spare_order[--spare] : (uint16_t)sampler->ever_used++;
 			watch_begin(sampler, &sampler->watches[index], tids[i++],
 				    sampler->ever_used - spare <= timers_allowed());
 			next_order[count++] = index;
@@ -184,7 +192,8 @@ uint64_t samplers_follow_threads(uint64_t now_ns)
 		next_follow_ns = FUTEX_FOREVER;
 		if (tids) {
 			cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
-			next_follow_ns = now_ns + FOLLOW_INTERVAL_NS + cost_ns * FOLLOW_COST_DIVISOR;
+			next_follow_ns =
+				now_ns + FOLLOW_INTERVAL_NS + cost_ns * FOLLOW_COST_DIVISOR;
 		}
 	}
 	uint64_t next_ns = next_follow_ns;
@@ -219,7 +228,9 @@ static void unsampled_report(const struct sampler *sampler, pid_t tid, uint64_t 
 // of threads, and threads that were never seen.
 static void settle(struct sampler *sampler, uint64_t slack_ns)
 {
-	enum { BATCH = 64 };
+	enum {
+		BATCH = 64
+	};
 	struct {
 		pid_t tid;
 		uint64_t ns;
@@ -227,7 +238,8 @@ static void settle(struct sampler *sampler, uint64_t slack_ns)
 	size_t count = 0;
 
 	(void)pthread_mutex_lock(&lock);
-	// Read first, so that threads which run on meanwhile make the remainder smaller, not larger.
+	// Read first, so that threads which run on meanwhile make the remainder smaller, not
+	// larger.
 	uint64_t total_ns = program_cpu_ns(), covered_ns = sampler->base_ns + sampler->settled_ns;
 	for (size_t i = 0; i < sampler->count; i++) {
 		struct watch *watch = &sampler->watches[sampler->order[i]];
@@ -298,8 +310,8 @@ void samplers_drop_descriptors(void)
 void samplers_abandon(void)
 {
 	(void)pthread_mutex_lock(&lock);
-	for (struct sampler *sampler = sampling.samplers; sampler < sampling.samplers + SAMPLERS_MAX;
-	     sampler++) {
+	for (struct sampler *sampler = sampling.samplers;
+	     sampler < sampling.samplers + SAMPLERS_MAX; sampler++) {
 		atomic_store(&sampler->running, false);
 		for (size_t i = 0; i < sampler->count; i++)
 			timer_disarm(&sampler->watches[sampler->order[i]]);

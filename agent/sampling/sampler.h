@@ -3,8 +3,6 @@
 
 #include <profattach/profiler.h>
 
-enum { SAMPLE_HZ_MAX = 10000 };
-
 struct sampler;
 
 // Takes a sampler that does not run yet. Returns 0 or an errno value.

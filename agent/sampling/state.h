@@ -9,26 +9,33 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-enum { SAMPLERS_MAX = 4, STACK_BUFFERS = 512 };
+enum {
+	SAMPLERS_MAX = 4,
+	STACK_BUFFERS = 512
+};
 
 // glibc keeps this signal for itself, to change the user of every thread. So no program can
 // handle it, block it or wait for it through glibc, and the kernel discards a timer's pending
 // signals at exec.
-enum { TIMER_SIGNAL = __SIGRTMIN + 1 };
+enum {
+	TIMER_SIGNAL = __SIGRTMIN + 1
+};
 
 // For rates above the tick. One of these can outlive an exec, so it has to be ignored by default.
-enum { FAST_SIGNAL = SIGURG };
+enum {
+	FAST_SIGNAL = SIGURG
+};
 
 // One sampler's clocks on one thread.
 struct watch {
 	atomic_uint serial; // 0 while free. Stored last, with release.
 	pid_t tid;
-	int timer, fast_fd;	       // -1 for none.
-	atomic_bool fast;	       // The fast clock covers user time.
+	int timer, fast_fd; // -1 for none.
+	atomic_bool fast;   // The fast clock covers user time.
 	bool fast_tried;
-	uint64_t base_ns;	       // The thread's CPU time when the watch began.
-	_Atomic uint64_t reported_ns;  // Since then, as samples or as unsampled.
-	uint64_t timer_ns, system_ns;  // Only the thread's own handler uses these two.
+	uint64_t base_ns;	      // The thread's CPU time when the watch began.
+	_Atomic uint64_t reported_ns; // Since then, as samples or as unsampled.
+	uint64_t timer_ns, system_ns; // Only the thread's own handler uses these two.
 };
 
 struct sampler {

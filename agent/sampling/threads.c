@@ -22,7 +22,8 @@ static size_t from_proc(void)
 		proc_is_ours() ? open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	_Alignas(struct dirent64) char entries[8192];
 	size_t count = 0;
-	for (ssize_t size; folder >= 0 && (size = getdents64(folder, entries, sizeof(entries))) > 0;) {
+	for (ssize_t size;
+	     folder >= 0 && (size = getdents64(folder, entries, sizeof(entries))) > 0;) {
 		for (ssize_t at = 0; at < size && count < THREADS_MAX;) {
 			const struct dirent64 *entry = (const void *)(entries + at);
 			if (entry->d_name[0] != '.')
@@ -43,13 +44,15 @@ size_t threads_list(const pid_t **tids_out)
 {
 	size_t found = from_proc();
 	for (int slot = 0; !found && slot < RECORDINGS_MAX; slot++)
-		found = recording_wanted(slot) ? recording_thread_hints(slot, tids, THREADS_MAX) : 0;
+		found = recording_wanted(slot) ? recording_thread_hints(slot, tids, THREADS_MAX)
+					       : 0;
 	if (!found)
 		tids[found++] = getpid();
 	qsort(tids, found, sizeof(*tids), tid_compare);
 	size_t count = 0;
 	for (size_t i = 0; i < found; i++)
-		if (tids[i] > 0 && !thread_is_ours(tids[i]) && (!count || tids[i] != tids[count - 1]))
+		if (tids[i] > 0 && !thread_is_ours(tids[i]) &&
+		    (!count || tids[i] != tids[count - 1]))
 			tids[count++] = tids[i];
 	*tids_out = tids;
 	return count;

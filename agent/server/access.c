@@ -9,7 +9,10 @@
 #include <stdint.h>
 #include <sys/prctl.h>
 
-enum { FILE_SIZE = 4096, DUMPABLE_BY_USER = 1 };
+enum {
+	FILE_SIZE = 4096,
+	DUMPABLE_BY_USER = 1
+};
 
 struct identity {
 	unsigned long long uid[3], gid[3]; // Real, effective, saved.
@@ -51,8 +54,8 @@ static bool identity_read(const char *path, struct identity *identity)
 	       (file_read(folder, "uid_map", identity->uid_map, FILE_SIZE) || errno == ENOENT);
 }
 
-// Where the link is closed to us, the map of ids tells: that of another namespace reads differently,
-// unless root made it cover every id.
+// Where the link is closed to us, the map of ids tells: that of another namespace reads
+// differently, unless root made it cover every id.
 static bool shares_user_namespace(const char *peer_path, const struct identity *peer,
 				  const struct identity *self)
 {

@@ -10,7 +10,9 @@
 
 #define STALL_NS (5 * NS_PER_S)
 // A client that is not admitted cannot make the process set aside more than this.
-enum { STRANGER_MESSAGE_MAX = 8192 };
+enum {
+	STRANGER_MESSAGE_MAX = 8192
+};
 
 struct connection *connection_create(int fd)
 {
@@ -35,7 +37,8 @@ void connection_destroy(struct connection *connection)
 
 uint64_t connection_deadline_ns(const struct connection *connection)
 {
-	bool midway = connection->phase == WRITING || (connection->phase == READING && connection->done);
+	bool midway =
+		connection->phase == WRITING || (connection->phase == READING && connection->done);
 	return midway ? connection->active_ns + STALL_NS : UINT64_MAX;
 }
 
@@ -113,14 +116,16 @@ static bool read_step(struct connection *connection, const uint8_t *ticket)
 		else if (!request_begin(&connection->client, (void *)whole, ticket))
 			reply_begin(connection);
 		else
-			connection->phase = worker_submit(&connection->client.order.job) ? WORKING : CLOSED;
+			connection->phase =
+				worker_submit(&connection->client.order.job) ? WORKING : CLOSED;
 		return true;
 	}
 	ssize_t got = receive(connection, whole + connection->done, size - connection->done);
 	if (got > 0) {
 		connection->done += (size_t)got;
 		connection->active_ns = clock_now_ns();
-	} else if (got < 0 && errno == EAGAIN && clock_now_ns() < connection_deadline_ns(connection)) {
+	} else if (got < 0 && errno == EAGAIN &&
+		   clock_now_ns() < connection_deadline_ns(connection)) {
 		return false;
 	} else if (connection->done) {
 		reject(connection, HR_MALFORMED, "the request was cut short");

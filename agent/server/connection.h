@@ -5,7 +5,12 @@
 
 struct connection {
 	int fd;
-	enum { READING, WORKING, WRITING, CLOSED } phase;
+	enum {
+		READING,
+		WORKING,
+		WRITING,
+		CLOSED
+	} phase;
 	bool hang_up;	    // After the present reply.
 	uint64_t active_ns; // When it last made progress.
 	struct request_header header;

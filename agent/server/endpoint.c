@@ -13,7 +13,9 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
-enum { BACKLOG = 64 };
+enum {
+	BACKLOG = 64
+};
 
 // The event's copy of the path is for triggers, who can also write to it.
 static struct {
@@ -26,8 +28,11 @@ struct named_event *event_create(bool always_on)
 {
 	char name[64];
 	(void)snprintf(name, sizeof(name), EVENT_PREFIX "%d_" VERSION_TEXT, getpid());
-	struct named_event first = { .layout = EVENT_LAYOUT, .pipe_fd = -1, .always_on = always_on };
-	(void)snprintf(first.libc_version, sizeof(first.libc_version), "%s", gnu_get_libc_version());
+	struct named_event first = { .layout = EVENT_LAYOUT,
+				     .pipe_fd = -1,
+				     .always_on = always_on };
+	(void)snprintf(first.libc_version, sizeof(first.libc_version), "%s",
+		       gnu_get_libc_version());
 	if (getrandom(first.ticket, TICKET_SIZE, GRND_INSECURE) != TICKET_SIZE ||
 	    memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING) != EVENT_FD ||
 	    write(EVENT_FD, &first, sizeof(first)) != sizeof(first) ||

@@ -14,7 +14,12 @@
 #include <sys/socket.h>
 
 #define QUIET_NS (3 * NS_PER_S)
-enum { CONNECTIONS_MAX = 64, POLL_WAKE = 0, POLL_PIPE, POLL_CONNECTIONS };
+enum {
+	CONNECTIONS_MAX = 64,
+	POLL_WAKE = 0,
+	POLL_PIPE,
+	POLL_CONNECTIONS
+};
 
 static struct {
 	bool always_on;
@@ -105,8 +110,8 @@ static void clients_serve(struct listener *listener, uint64_t due_ns, bool stopp
 	uint64_t now_ns = clock_now_ns();
 	struct timespec left = clock_timespec(due_ns > now_ns ? due_ns - now_ns : 0);
 	// Polling more descriptors than the program's limit allows is an error; do not spin on it.
-	if (ppoll(polled, POLL_CONNECTIONS + listener->count, due_ns == FUTEX_FOREVER ? NULL : &left,
-		  NULL) < 0 &&
+	if (ppoll(polled, POLL_CONNECTIONS + listener->count,
+		  due_ns == FUTEX_FOREVER ? NULL : &left, NULL) < 0 &&
 	    errno != EINTR) {
 		room_make(listener);
 		futex_wait(&(atomic_uint){ 0 }, 0, now_ns + 100 * NS_PER_MS);
@@ -131,7 +136,8 @@ static void clients_collect(struct listener *listener, bool stopping)
 	}
 }
 
-// Closes the pipe, and then ends a loaded agent, when nobody needs them. Returns when to look again.
+// Closes the pipe, and then ends a loaded agent, when nobody needs them. Returns when to look
+// again.
 static uint64_t quiet_check(struct listener *listener, uint64_t now_ns)
 {
 	if (now_ns < listener->busy_ns + QUIET_NS && (pipe_socket() >= 0 || settings.when_quiet))

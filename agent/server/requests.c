@@ -149,7 +149,8 @@ bool request_begin(struct client *client, struct request_header *message, const 
 	if (message->type >= REQUEST_TYPE_COUNT)
 		return malformed(client, "its type is unknown");
 	const struct handler *handler = &handlers[message->type];
-	if (message->size < handler->size || (message->size > handler->size && !handler->may_be_longer))
+	if (message->size < handler->size ||
+	    (message->size > handler->size && !handler->may_be_longer))
 		return malformed(client, "its size is wrong for its type");
 	client->type = message->type;
 
@@ -163,9 +164,10 @@ bool request_begin(struct client *client, struct request_header *message, const 
 			      "limit of open files");
 	if (message->type > REQUEST_ATTACH) {
 		order->reply = open_memstream(&client->reply, &client->reply_size);
-		if (!order->reply ||
-		    fwrite(&(struct text_reply){ 0 }, sizeof(struct text_reply), 1, order->reply) != 1)
-			return refuse(&order->outcome, HR_NO_RESOURCES, "the process is out of memory");
+		if (!order->reply || fwrite(&(struct text_reply){ 0 }, sizeof(struct text_reply), 1,
+					    order->reply) != 1)
+			return refuse(&order->outcome, HR_NO_RESOURCES,
+				      "the process is out of memory");
 	}
 	return handler->take(client, message);
 }
@@ -197,7 +199,8 @@ void request_finish(struct client *client)
 	if (!outcome->result)
 		fixed = (struct version_reply){ HR_OK, VERSION_CURRENT, VERSION_OLDEST_PEER };
 	free(client->reply);
-	client->reply_size = client->type == REQUEST_GET_VERSION ? sizeof(fixed) : sizeof(fixed.result);
+	client->reply_size =
+		client->type == REQUEST_GET_VERSION ? sizeof(fixed) : sizeof(fixed.result);
 	client->reply = malloc(client->reply_size);
 	if (client->reply)
 		memcpy(client->reply, &fixed, client->reply_size);

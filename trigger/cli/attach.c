@@ -12,8 +12,8 @@ bool profiler_options_parse(const struct invocation *invocation, struct attach_o
 	const char *file = cli_option(invocation, "data-file");
 	if (id && !guid_parse(id, &options->id))
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0,
-			    "write it like 6f1c2a9e-3b7d-4e58-9a10-5c2d8e7f4b31", "--id '%s' is not a GUID",
-			    id);
+			    "write it like 6f1c2a9e-3b7d-4e58-9a10-5c2d8e7f4b31",
+			    "--id '%s' is not a GUID", id);
 	if (text && file)
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "give one of them",
 			    "--data and --data-file exclude each other");
@@ -21,10 +21,10 @@ bool profiler_options_parse(const struct invocation *invocation, struct attach_o
 				       CLIENT_DATA_MAX))
 		return errno == EFBIG ? fail(err, PROFATTACH_BAD_ARGUMENT, 0,
 					     "pass the profiler the file's name instead",
-					     "'%s' is over the limit of %d MiB for client data", file,
-					     CLIENT_DATA_MAX >> 20)
-				      : fail(err, PROFATTACH_BAD_ARGUMENT, errno, "check --data-file",
-					     "cannot read '%s'", file);
+					     "'%s' is over the limit of %d MiB for client data",
+					     file, CLIENT_DATA_MAX >> 20)
+				      : fail(err, PROFATTACH_BAD_ARGUMENT, errno,
+					     "check --data-file", "cannot read '%s'", file);
 	options->data = text ? (const void *)text : data->data;
 	options->data_size = text ? strlen(text) : data->size;
 	return true;
@@ -66,20 +66,22 @@ const struct command command_attach = {
 	.name = "attach",
 	.operands = "PID LIBRARY",
 	.summary = "Load a profiler into a process",
-	.details = "The profiler stays until it detaches itself or 'profattach detach' removes it.\n"
-		   "The process need not be able to see LIBRARY. One that has no agent is given\n"
-		   "one through ptrace.",
+	.details =
+		"The profiler stays until it detaches itself or 'profattach detach' removes it.\n"
+		"The process need not be able to see LIBRARY. One that has no agent is given\n"
+		"one through ptrace.",
 	.examples = "profattach attach 1234 ./myprofiler.so --data 'rate=10'\n"
 		    "profattach attach 1234 ./clr.so --id 6f1c2a9e-3b7d-4e58-9a10-5c2d8e7f4b31\n",
 	.operands_min = 2,
 	.operands_max = 2,
-	.options = (const struct command_option[]){
-		OPTIONS_OF_PROFILER,
-		{ "protocol", 0, "v1|v2", "The Attach message to send (default v2)" },
-		{ "no-load", 0, NULL, "Fail rather than load the agent" },
-		OPTION_TIMEOUT,
-		OPTION_RUNTIME,
-		{ 0 },
-	},
+	.options =
+		(const struct command_option[]){
+			OPTIONS_OF_PROFILER,
+			{ "protocol", 0, "v1|v2", "The Attach message to send (default v2)" },
+			{ "no-load", 0, NULL, "Fail rather than load the agent" },
+			OPTION_TIMEOUT,
+			OPTION_RUNTIME,
+			{ 0 },
+		},
 	.run = run,
 };

@@ -25,7 +25,7 @@ struct command_option {
 
 #define OPTION_RUNTIME                                                                             \
 	{                                                                                          \
-		"runtime", 0, "native|dotnet", "Treat the process as this, whatever it runs"      \
+		"runtime", 0, "native|dotnet", "Treat the process as this, whatever it runs"       \
 	}
 
 struct invocation {

@@ -6,22 +6,27 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-enum { WINDOW_MEMORY = 512 << 20 };
+enum {
+	WINDOW_MEMORY = 512 << 20
+};
 
 // It has no name, so nothing is left behind however we end.
 static bool scratch_open(struct destination *destination, struct profattach_error *err)
 {
 	const char *folder = getenv("TMPDIR");
 	char path[PATH_MAX];
-	(void)snprintf(path, sizeof(path), "%s/profattach-XXXXXX", folder && *folder ? folder : "/tmp");
+	(void)snprintf(path, sizeof(path), "%s/profattach-XXXXXX",
+		       folder && *folder ? folder : "/tmp");
 	output_release(&destination->scratch);
 	fd_release(&destination->scratch_fd);
 	destination->scratch_fd = mkostemp(path, O_CLOEXEC);
 	if (destination->scratch_fd < 0 || unlink(path) < 0)
-		return fail(err, PROFATTACH_FAILED, errno,
-			    "set TMPDIR to a folder that you can write to, or record to a .nettrace",
-			    "cannot make the scratch file %s", path);
-	(void)snprintf(destination->trace_path, PATH_MAX, "/proc/self/fd/%d", destination->scratch_fd);
+		return fail(
+			err, PROFATTACH_FAILED, errno,
+			"set TMPDIR to a folder that you can write to, or record to a .nettrace",
+			"cannot make the scratch file %s", path);
+	(void)snprintf(destination->trace_path, PATH_MAX, "/proc/self/fd/%d",
+		       destination->scratch_fd);
 	return output_open(&destination->scratch, destination->trace_path, err);
 }
 
@@ -29,7 +34,8 @@ bool destination_open(struct destination *destination, const char *path, const c
 		      uint64_t last_ns, struct profattach_error *err)
 {
 	struct output *output = &destination->output;
-	if (path ? !output_open(output, path, err) : !output_open_new(output, stem, "nettrace", err))
+	if (path ? !output_open(output, path, err)
+		 : !output_open_new(output, stem, "nettrace", err))
 		return false;
 	if (isatty(fileno(output->file)))
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "redirect it, or name a file with -o",
@@ -60,11 +66,12 @@ static bool output_complete(struct destination *destination, struct output *outp
 {
 	if (destination->window &&
 	    ((destination->format && !scratch_open(destination, err)) ||
-	     !trace_window_write(destination->window, output_sink(trace_output(destination, output)),
-				 NULL, err)))
+	     !trace_window_write(destination->window,
+				 output_sink(trace_output(destination, output)), NULL, err)))
 		return false;
-	return (!destination->format || report_render(destination->trace_path, destination->format,
-						      NULL, operation, output_begin(output), err)) &&
+	return (!destination->format ||
+		report_render(destination->trace_path, destination->format, NULL, operation,
+			      output_begin(output), err)) &&
 	       output_finish(output, err);
 }
 

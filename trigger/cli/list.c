@@ -1,6 +1,6 @@
 // profattach list
-#include "trigger/cli/command.h"
 #include "trigger/target/list.h"
+#include "trigger/cli/command.h"
 
 static void row_print(const struct listed_process *process, void *context)
 {
@@ -41,8 +41,9 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 	if (!target_list(all, &invocation->operation, row_print, &rows, err))
 		return false;
 	if (!rows)
-		operation_notice(&invocation->operation,
-				 "no process listens; --all adds those that can be given the agent");
+		operation_notice(
+			&invocation->operation,
+			"no process listens; --all adds those that can be given the agent");
 	return true;
 }
 
@@ -54,9 +55,10 @@ const struct command command_list = {
 		   "With --all it adds those that an attach would start an agent in: 'dormant'\n"
 		   "ones have it mapped from before, and 'loadable' ones do not.",
 	.examples = "profattach list\nprofattach list --all --json\n",
-	.options = (const struct command_option[]){
-		{ "all", 'a', NULL, "Include processes with no running agent" },
-		{ 0 },
-	},
+	.options =
+		(const struct command_option[]){
+			{ "all", 'a', NULL, "Include processes with no running agent" },
+			{ 0 },
+		},
 	.run = run,
 };

@@ -2,10 +2,9 @@
 #include "trigger/cli/command.h"
 
 #include "common/clock.h"
-#include "trigger/base/parse.h"
 #include "trigger/cli/destination.h"
+#include "trigger/cli/record_options.h"
 #include "trigger/launch/launch.h"
-#include "trigger/record/providers.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -13,12 +12,14 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-enum { SAMPLE_HZ_MAX = 10000, EXIT_SIGNALLED = 128 };
+enum {
+	EXIT_SIGNALLED = 128
+};
 
 struct recording {
 	struct invocation *invocation;
 	struct record_options options;
-	struct bytes profilers, filters;
+	struct record_lists lists;
 	uint64_t last_ns;
 	struct destination destination;
 	pid_t pid;
@@ -35,58 +36,8 @@ static void snapshot_want(int number)
 
 static void recording_release(struct recording *recording)
 {
-	bytes_release(&recording->profilers);
-	bytes_release(&recording->filters);
+	record_lists_release(&recording->lists);
 	destination_release(&recording->destination);
-}
-
-static bool amount_parse(const struct invocation *invocation, const char *option,
-			 __typeof__(parse_size) parse, uint64_t *value_out,
-			 struct profattach_error *err)
-{
-	char spelt[32];
-	(void)snprintf(spelt, sizeof(spelt), "--%s", option);
-	const char *text = cli_option(invocation, option);
-	return !text || (parse(spelt, text, value_out, err) &&
-			 (*value_out || fail(err, PROFATTACH_BAD_ARGUMENT, 0,
-					     "give more, or leave the option out", "%s is zero", spelt)));
-}
-
-static bool options_parse(struct recording *recording, struct profattach_error *err)
-{
-	const struct invocation *invocation = recording->invocation;
-	struct record_options *options = &recording->options;
-	const char *text;
-	for (size_t i = 0; (text = cli_option_at(invocation, "providers", i)); i++)
-		if (!providers_parse(text, &recording->filters, err))
-			return false;
-	for (size_t i = 0; (text = cli_option_at(invocation, "profilers", i)); i++) {
-		bytes_append(&recording->profilers, ",", i > 0);
-		bytes_append(&recording->profilers, text, strlen(text));
-	}
-	if (!bytes_extend(&recording->profilers, 1) || recording->profilers.failed)
-		return fail_memory(err);
-	options->filters = BYTES_ITEMS(struct provider_filter, &recording->filters);
-	options->filter_count = BYTES_COUNT(struct provider_filter, &recording->filters);
-	options->profilers = cli_option(invocation, "profilers") || options->filter_count
-				     ? (char *)recording->profilers.data
-				     : "cpu";
-	options->no_load = cli_option(invocation, "no-load");
-	options->children = cli_option(invocation, "children") ||
-			    (invocation->program && !cli_option(invocation, "no-children"));
-
-	uint64_t hz = 0;
-	text = cli_option(invocation, "frequency");
-	if (text && !parse_count("--frequency", text, 1, SAMPLE_HZ_MAX, &hz, err))
-		return false;
-	options->sample_hz = (uint32_t)hz;
-	if (cli_option(invocation, "heap-sample") && !strcasestr(options->profilers, "heap"))
-		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "add -e heap",
-			    "--heap-sample is for the heap profiler");
-	return amount_parse(invocation, "duration", parse_duration, &options->duration_ns, err) &&
-	       amount_parse(invocation, "last", parse_duration, &recording->last_ns, err) &&
-	       amount_parse(invocation, "heap-sample", parse_size, &options->heap_sample_bytes, err) &&
-	       amount_parse(invocation, "buffer-size", parse_size, &options->buffer_bytes, err);
 }
 
 static void on_progress(void *context, const struct record_progress *progress)
@@ -124,8 +75,9 @@ static bool destination_prepare(struct recording *recording, const char *name,
 	(void)strftime(stem + length, sizeof(stem) - length, "-%Y%m%d-%H%M%S", localtime(&now));
 	if (recording->last_ns)
 		(void)signal(SIGUSR1, snapshot_want);
-	return destination_open(&recording->destination, cli_option(recording->invocation, "output"),
-				stem, recording->last_ns, err);
+	return destination_open(&recording->destination,
+				cli_option(recording->invocation, "output"), stem,
+				recording->last_ns, err);
 }
 
 // Each process of a recording takes a few descriptors.
@@ -142,17 +94,20 @@ static bool result_print_json(const struct recording *recording, const struct re
 	static const char *const endings[] = { "time-up", "stopped", "detached", "target-ended" };
 	const struct destination *destination = &recording->destination;
 	json_object *profile = NULL;
-	if (destination->trace_path[0] && !report_render_json(destination->trace_path, report_formats[0],
-							      NULL, operation, &profile, err))
+	if (destination->trace_path[0] &&
+	    !report_render_json(destination->trace_path, report_formats[0], NULL, operation,
+				&profile, err))
 		return false;
 	json_object *reply = json_object_new_object();
 	json_object_object_add(reply, "pid", json_object_new_int(recording->pid));
 	json_object_object_add(reply, "file", text_json(destination->output.path));
 	json_object_object_add(reply, "ending", text_json(endings[result->ending]));
-	json_object_object_add(reply, "duration_ns", json_object_new_uint64(result->totals.elapsed_ns));
+	json_object_object_add(reply, "duration_ns",
+			       json_object_new_uint64(result->totals.elapsed_ns));
 	json_object_object_add(reply, "events", json_object_new_uint64(result->totals.events));
 	json_object_object_add(reply, "dropped", json_object_new_uint64(result->totals.dropped));
-	json_object_object_add(reply, "processes", json_object_new_uint64(result->totals.processes));
+	json_object_object_add(reply, "processes",
+			       json_object_new_uint64(result->totals.processes));
 	json_object_object_add(reply, "profile", profile);
 	cli_print_json(reply);
 	return true;
@@ -169,7 +124,8 @@ static bool finish(struct recording *recording, const struct record_result *resu
 	if (!destination_finish(destination, &operation, err))
 		return false;
 	if (result->totals.dropped)
-		operation_notice(&operation, "%" PRIu64 " events were dropped; try a larger --buffer-size",
+		operation_notice(&operation,
+				 "%" PRIu64 " events were dropped; try a larger --buffer-size",
 				 result->totals.dropped);
 	if (strcmp(destination->output.path, "-") == 0)
 		return true;
@@ -233,7 +189,8 @@ static bool record_program(struct recording *recording, struct profattach_error 
 	int status = 0;
 	if (launch.pid && waitpid(launch.pid, &status, WNOHANG) == 0) {
 		if (!recorded)
-			operation_notice(&invocation->operation, "%s; the command runs on", err->what);
+			operation_notice(&invocation->operation, "%s; the command runs on",
+					 err->what);
 		(void)TEMP_FAILURE_RETRY(waitpid(launch.pid, &status, 0));
 	}
 	cli_forward_signals(0);
@@ -252,22 +209,24 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 	struct recording recording = { invocation, .destination = DESTINATION_NONE };
 	recording.options.progress = on_progress;
 	recording.options.context = &recording;
-	if (!options_parse(&recording, err) || !cli_catch_signals(invocation, err))
+	if (!record_options_parse(invocation, &recording.options, &recording.lists, err) ||
+	    !cli_amount(invocation, "last", parse_duration, &recording.last_ns, err) ||
+	    !cli_catch_signals(invocation, err))
 		return false;
-	return invocation->program ? record_program(&recording, err) : record_process(&recording, err);
+	return invocation->program ? record_program(&recording, err)
+				   : record_process(&recording, err);
 }
 
 const struct command command_record = {
 	.name = "record",
 	.operands = "PID | -- COMMAND...",
 	.summary = "Profile a process, or a command from its start",
-	.details =
-		"Records until the time is up, Ctrl+C, SIGTERM, 'profattach detach' or the\n"
-		"process's end. Then it prints the hottest functions and keeps the trace. A\n"
-		"process with no agent is given one through ptrace. A name may stand for PID.\n"
-		"\n"
-		"A command keeps its streams and its exit status, so the report goes to\n"
-		"standard error. It is not stopped when the recording ends.",
+	.details = "Records until the time is up, Ctrl+C, SIGTERM, 'profattach detach' or the\n"
+		   "process's end. Then it prints the hottest functions and keeps the trace. A\n"
+		   "process with no agent is given one through ptrace. A name may stand for PID.\n"
+		   "\n"
+		   "A command keeps its streams and its exit status, so the report goes to\n"
+		   "standard error. It is not stopped when the recording ends.",
 	.examples = "profattach record 1234 -d 10s\n"
 		    "profattach record nginx --children -o profile.html\n"
 		    "profattach record -e cpu,heap -- ./server --port 8080\n"
@@ -275,21 +234,28 @@ const struct command command_record = {
 		    "profattach record 1234 --last 30s\n",
 	.operands_max = 1,
 	.takes_program = true,
-	.options = (const struct command_option[]){
-		{ "profilers", 'e', "LIST", "cpu, wall, heap or a profiler's path (default cpu)" },
-		{ "providers", 0, "LIST", "Events: NAME[:KEYWORDS[:LEVEL[:ARGUMENTS]]],..." },
-		{ "duration", 'd', "TIME", "Stop after this long, such as 10s or 2m" },
-		{ "frequency", 'F', "HZ", "Samples a second (default for cpu: the kernel's tick)" },
-		{ "heap-sample", 0, "BYTES", "Mean bytes between heap samples; 1 records all" },
-		{ "output", 'o', "FILE", "Its extension picks the format; - is standard output" },
-		{ "last", 0, "TIME", "Keep only the newest stretch; SIGUSR1 saves a copy" },
-		{ "children", 0, NULL, "Also record descendants (the default for a command)" },
-		{ "no-children", 0, NULL, "Record only the command's own process" },
-		{ "buffer-size", 0, "BYTES", "Shared memory for each process" },
-		{ "no-load", 0, NULL, "Fail rather than load the agent" },
-		OPTION_TIMEOUT,
-		OPTION_RUNTIME,
-		{ 0 },
-	},
+	.options =
+		(const struct command_option[]){
+			{ "profilers", 'e', "LIST",
+			  "cpu, wall, heap or a profiler's path (default cpu)" },
+			{ "providers", 0, "LIST",
+			  "Events: NAME[:KEYWORDS[:LEVEL[:ARGUMENTS]]],..." },
+			{ "duration", 'd', "TIME", "Stop after this long, such as 10s or 2m" },
+			{ "frequency", 'F', "HZ",
+			  "Samples a second (default for cpu: the kernel's tick)" },
+			{ "heap-sample", 0, "BYTES",
+			  "Mean bytes between heap samples; 1 records all" },
+			{ "output", 'o', "FILE",
+			  "Its extension picks the format; - is standard output" },
+			{ "last", 0, "TIME", "Keep only the newest stretch; SIGUSR1 saves a copy" },
+			{ "children", 0, NULL,
+			  "Also record descendants (the default for a command)" },
+			{ "no-children", 0, NULL, "Record only the command's own process" },
+			{ "buffer-size", 0, "BYTES", "Shared memory for each process" },
+			{ "no-load", 0, NULL, "Fail rather than load the agent" },
+			OPTION_TIMEOUT,
+			OPTION_RUNTIME,
+			{ 0 },
+		},
 	.run = run,
 };

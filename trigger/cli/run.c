@@ -19,9 +19,11 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 			    "'run' needs a command");
 	SCOPED_ENVIRONMENT struct environment environment = { 0 };
 	if (!mode_check(getenv("PROFATTACH_MODE"), err) ||
-	    !environment_create(&environment, environ, err) || !environment_preload(&environment, err))
+	    !environment_create(&environment, environ, err) ||
+	    !environment_preload(&environment, err))
 		return false;
-	(void)execvpe(invocation->program[0], invocation->program, environment_entries(&environment));
+	(void)execvpe(invocation->program[0], invocation->program,
+		      environment_entries(&environment));
 	return fail_to_start(invocation->program[0], errno, err);
 }
 

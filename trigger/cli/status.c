@@ -1,6 +1,6 @@
 // profattach status
-#include "trigger/cli/command.h"
 #include "trigger/target/status.h"
+#include "trigger/cli/command.h"
 
 // Prints `before` and the member, unless that is null.
 static void cell_print(const char *before, json_object *row, const char *key)

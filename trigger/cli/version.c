@@ -14,8 +14,9 @@ static json_object *version_json(pid_t pid, const struct target_version *version
 	json_object_object_add(reply, "runtime", runtime);
 	json_object_object_add(reply, "agent", agent);
 	json_object_object_add(runtime, "name", text_json(version->runtime_name));
-	json_object_object_add(runtime, "version",
-			       text_json(version->runtime_version[0] ? version->runtime_version : NULL));
+	json_object_object_add(
+		runtime, "version",
+		text_json(version->runtime_version[0] ? version->runtime_version : NULL));
 	if (agent) {
 		json_object_object_add(agent, "version", text_json(version->agent_version));
 		json_object_object_add(agent, "min_trigger_version",

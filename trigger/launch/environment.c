@@ -78,7 +78,8 @@ bool environment_preload(struct environment *environment, struct profattach_erro
 		return false;
 	if (strpbrk(path, ":;"))
 		return fail(err, PROFATTACH_FAILED, 0, "move the installation",
-			    "the dynamic loader cannot preload from a path with ':' or ';': %s", path);
+			    "the dynamic loader cannot preload from a path with ':' or ';': %s",
+			    path);
 	// The loader splits LD_PRELOAD at spaces, but not its search path.
 	if (strchr(path, ' '))
 		return list_extend(environment, "LD_LIBRARY_PATH", dirname(path), err) &&

@@ -114,9 +114,10 @@ bool event_connect(const struct process *process, const struct event *event, int
 	}
 	if (fd < 0 && atomic_load(&page->answers) != answers) {
 		if (atomic_load(&page->pipe_errno))
-			return fail(err, PROFATTACH_FAILED, atomic_load(&page->pipe_errno),
-				    "raise the process's limit of open files, or let it make sockets",
-				    "the agent in process %d cannot open its pipe", process->pid);
+			return fail(
+				err, PROFATTACH_FAILED, atomic_load(&page->pipe_errno),
+				"raise the process's limit of open files, or let it make sockets",
+				"the agent in process %d cannot open its pipe", process->pid);
 		if (page->pipe_path[0] == '@')
 			return fail(err, PROFATTACH_FAILED, 0, make_room,
 				    "process %d can write to no folder and has its own network "
@@ -136,7 +137,8 @@ void event_pipe_path(const struct process *process, const struct event *event,
 	char inner[PIPE_PATH_SIZE], handle[32];
 	path_copy(event, inner);
 	struct stat held, named;
-	SCOPED_FD int fd = listener_file(process, event, atomic_load(&event->page->pipe_fd), handle);
+	SCOPED_FD int fd =
+		listener_file(process, event, atomic_load(&event->page->pipe_fd), handle);
 	bool visible = fd < 0 || (fstat(fd, &held) == 0 && stat(inner, &named) == 0 &&
 				  held.st_dev == named.st_dev && held.st_ino == named.st_ino);
 	if (visible)

@@ -32,9 +32,10 @@ static bool text_receive(struct link *link, struct bytes *text_out, struct profa
 	if (!operation_receive(link->operation, link->fd, &size, sizeof(size), err))
 		return false;
 	if (size > REPLY_TEXT_MAX)
-		return fail(err, PROFATTACH_FAILED, 0, "check that the process runs a profattach agent",
-			    "the reply of process %d is over the limit of %d MiB", link->process->pid,
-			    REPLY_TEXT_MAX >> 20);
+		return fail(err, PROFATTACH_FAILED, 0,
+			    "check that the process runs a profattach agent",
+			    "the reply of process %d is over the limit of %d MiB",
+			    link->process->pid, REPLY_TEXT_MAX >> 20);
 	SCOPED_BYTES struct bytes ignored = { 0 };
 	struct bytes *text = text_out ? text_out : &ignored;
 	char *added = bytes_reserve(text, size + 1);
@@ -72,7 +73,8 @@ static bool reply_receive(struct link *link, uint32_t type, struct bytes *text_o
 bool link_request(struct link *link, const struct request_header *request, const int *fds,
 		  size_t fd_count, struct bytes *text_out, struct profattach_error *err)
 {
-	return operation_send(link->operation, link->fd, request, request->size, fds, fd_count, err) &&
+	return operation_send(link->operation, link->fd, request, request->size, fds, fd_count,
+			      err) &&
 	       reply_receive(link, request->type, text_out, err);
 }
 
@@ -88,7 +90,8 @@ static bool greet(struct link *link, struct profattach_error *err)
 	if (!operation_send(link->operation, link->fd, &requests, sizeof(requests), NULL, 0, err) ||
 	    !operation_receive(link->operation, link->fd, &result, sizeof(result), err) ||
 	    (result == HR_OK && !text_receive(link, NULL, err)) ||
-	    !operation_receive(link->operation, link->fd, &link->versions, sizeof(link->versions), err))
+	    !operation_receive(link->operation, link->fd, &link->versions, sizeof(link->versions),
+			       err))
 		return false;
 	return link->versions.result == HR_OK || fail_result(link->versions.result, NULL, err);
 }
@@ -120,7 +123,8 @@ static bool agent_is_coming(const struct process *process)
 	const struct mapping *agent = maps_named(&maps, AGENT_LIBRARY);
 	if (agent)
 		return !agent->deleted;
-	return in_exec || (preload && strstr(preload, AGENT_LIBRARY) && maps_named(&maps, "ld-linux"));
+	return in_exec ||
+	       (preload && strstr(preload, AGENT_LIBRARY) && maps_named(&maps, "ld-linux"));
 }
 
 static bool fail_ended(const struct process *process, struct profattach_error *err)
@@ -134,7 +138,8 @@ static bool agent_start(const struct link *link, enum link_absence absence,
 {
 	if (absence == LINK_REQUIRED)
 		return fail(err, PROFATTACH_UNSUPPORTED, 0,
-			    "leave out --no-load, or start the program with 'profattach run -- COMMAND'",
+			    "leave out --no-load, or start the program with 'profattach run -- "
+			    "COMMAND'",
 			    "process %d has no agent", link->process->pid);
 	char path[PATH_MAX];
 	return install_find(AGENT_LIBRARY ".so", path, err) &&
@@ -161,7 +166,8 @@ static bool link_open(struct link *link, enum link_absence absence, struct profa
 			if (!process_check_access(process, err))
 				return false;
 			looked = true;
-			patient_until_ns = agent_is_coming(process) ? clock_now_ns() + START_PATIENCE_NS : 0;
+			patient_until_ns =
+				agent_is_coming(process) ? clock_now_ns() + START_PATIENCE_NS : 0;
 			continue;
 		} else if (clock_now_ns() >= patient_until_ns) {
 			if (absence == LINK_OPTIONAL)

@@ -12,7 +12,11 @@ struct link {
 };
 
 // What to do about a process in which no agent listens.
-enum link_absence { LINK_OPTIONAL, LINK_REQUIRED, LINK_LOAD };
+enum link_absence {
+	LINK_OPTIONAL,
+	LINK_REQUIRED,
+	LINK_LOAD
+};
 
 // Connects and runs `use`. The agent's threads restart when the program changes its privileges,
 // which drops requests unanswered; `use` then runs again on a new connection.

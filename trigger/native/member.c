@@ -7,7 +7,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-enum { SAMPLES_BUFFER_BYTES = 8 << 20, EVENTS_BUFFER_BYTES = 128 << 20 };
+enum {
+	SAMPLES_BUFFER_BYTES = 8 << 20,
+	EVENTS_BUFFER_BYTES = 128 << 20
+};
 
 static bool plan_add(struct plan *plan, char *name, struct profattach_error *err)
 {
@@ -22,7 +25,8 @@ static bool plan_add(struct plan *plan, char *name, struct profattach_error *err
 	if (!profiler_file_open(name, file, err))
 		return is_path ? false
 			       : fail(err, PROFATTACH_BAD_ARGUMENT, 0,
-				      "-e takes cpu, wall, heap, or the path of a profiler's library",
+				      "-e takes cpu, wall, heap, or the path of a profiler's "
+				      "library",
 				      "there is no profiler '%s'", name);
 	for (size_t i = 0; i < plan->profiler_count; i++)
 		if (strcmp(plan->profilers[i].path, file->path) == 0)
@@ -106,14 +110,17 @@ static bool join_use(struct link *link, void *context, struct profattach_error *
 	}
 	if (!member->source) {
 		member->memory_fd = openat(member->process.live_fd, "maps", O_RDONLY | O_CLOEXEC);
-		member->source = drain_add(joining->drain, &member->process, joining->buffer_bytes, err);
+		member->source =
+			drain_add(joining->drain, &member->process, joining->buffer_bytes, err);
 	}
 	if (!member->source ||
 	    (!member->recording &&
-	     !request_record(link, plan->options, plan->profiler_count, drain_source_fd(member->source),
-			     drain_lease_fd(joining->drain), &member->recording, err)))
+	     !request_record(link, plan->options, plan->profiler_count,
+			     drain_source_fd(member->source), drain_lease_fd(joining->drain),
+			     &member->recording, err)))
 		return false;
-	const struct attach_options options = { .data = plan->data, .data_size = strlen(plan->data) };
+	const struct attach_options options = { .data = plan->data,
+						.data_size = strlen(plan->data) };
 	for (; joining->attached < plan->profiler_count; joining->attached++)
 		if (!request_attach(link, &plan->profilers[joining->attached], &options,
 				    member->recording, err))

@@ -4,7 +4,9 @@
 #include "trigger/native/requests.h"
 #include "trigger/record/drain.h"
 
-enum { RECORD_PROFILERS_MAX = 8 };
+enum {
+	RECORD_PROFILERS_MAX = 8
+};
 
 // What every process of a recording is asked for.
 struct plan {
@@ -30,7 +32,7 @@ struct member {
 	bool counted; // It has been recorded at some time.
 	bool due;     // To be joined at `retry_ns`, unless it comes to the gate first.
 	uint64_t retry_ns;
-	bool gone;     // To be freed after the drain's next pass.
+	bool gone; // To be freed after the drain's next pass.
 };
 
 struct member *member_create(pid_t pid, struct profattach_error *err);

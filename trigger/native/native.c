@@ -23,16 +23,20 @@ static void libc_version_read(const struct target *target, const struct mapping 
 			      char version_out[VERSION_TEXT_SIZE])
 {
 	static const char before[] = "release version ";
-	enum { SEGMENT_MAX = 8 << 20 };
-	SCOPED_FD int fd = libc->deleted
-				   ? openat(target->process.live_fd, "mem", O_RDONLY | O_CLOEXEC)
-				   : process_open_path(&target->process, libc->path, O_RDONLY | O_NONBLOCK);
+	enum {
+		SEGMENT_MAX = 8 << 20
+	};
+	SCOPED_FD int fd =
+		libc->deleted
+			? openat(target->process.live_fd, "mem", O_RDONLY | O_CLOEXEC)
+			: process_open_path(&target->process, libc->path, O_RDONLY | O_NONBLOCK);
 	SCOPED_FREE char *image = malloc(SEGMENT_MAX + 1);
 	FOR_EACH (const struct mapping, part, &target->maps.mappings) {
 		uint64_t size = part->end - part->start;
 		if (!image || part->inode != libc->inode || part->writable || size > SEGMENT_MAX)
 			continue;
-		ssize_t got = pread(fd, image, size, (off_t)(libc->deleted ? part->start : part->offset));
+		ssize_t got =
+			pread(fd, image, size, (off_t)(libc->deleted ? part->start : part->offset));
 		char *found = got > 0 ? memmem(image, (size_t)got, before, strlen(before)) : NULL;
 		if (!found)
 			continue;
@@ -81,7 +85,8 @@ static bool native_version(const struct target *target, const struct operation *
 	if (!libc)
 		libc = maps_named(&target->maps, "libc-2.");
 	if (!libc)
-		return fail(err, PROFATTACH_UNSUPPORTED, 0, "'profattach doctor PID' says what it is",
+		return fail(err, PROFATTACH_UNSUPPORTED, 0,
+			    "'profattach doctor PID' says what it is",
 			    "process %d uses neither a shared glibc nor .NET", target->process.pid);
 	libc_version_read(target, libc, version_out->runtime_version);
 	return true;
@@ -90,8 +95,8 @@ static bool native_version(const struct target *target, const struct operation *
 static bool status_use(struct link *link, void *lines, struct profattach_error *err)
 {
 	static const struct request_header request = { sizeof(request), REQUEST_STATUS };
-	return link->fd < 0 ||
-	       (request_check_versions(link, err) && link_request(link, &request, NULL, 0, lines, err));
+	return link->fd < 0 || (request_check_versions(link, err) &&
+				link_request(link, &request, NULL, 0, lines, err));
 }
 
 static bool native_status(const struct target *target, const struct operation *operation,
@@ -116,7 +121,8 @@ static bool native_attach(const struct target *target, const struct attach_optio
 			  const struct operation *operation, struct profattach_error *err)
 {
 	if (options->data_size > CLIENT_DATA_MAX)
-		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "pass the profiler a file's name instead",
+		return fail(err, PROFATTACH_BAD_ARGUMENT, 0,
+			    "pass the profiler a file's name instead",
 			    "the client data is over the limit of %d MiB", CLIENT_DATA_MAX >> 20);
 	SCOPED_PROFILER_FILE struct profiler_file file = { .fd = -1 };
 	return profiler_file_open(options->library, &file, err) &&
@@ -133,9 +139,9 @@ static bool detach_use(struct link *link, void *context, struct profattach_error
 {
 	const struct detaching *detaching = context;
 	if (link->fd < 0)
-		return !detaching->name ||
-		       fail(err, PROFATTACH_FAILED, 0, "'profattach status PID' lists what is attached",
-			    "nothing called '%s' is attached", detaching->name);
+		return !detaching->name || fail(err, PROFATTACH_FAILED, 0,
+						"'profattach status PID' lists what is attached",
+						"nothing called '%s' is attached", detaching->name);
 	struct detach_request request = request_detach_build(link, detaching->name);
 	return request_check_versions(link, err) &&
 	       link_request(link, &request.header, NULL, 0, detaching->names, err);

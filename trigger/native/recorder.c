@@ -53,8 +53,9 @@ static bool writer_create(struct recorder *recorder, const struct process *proce
 		{ "Recorder", "profattach " VERSION_TEXT },
 		{ "RequestedHz", hz },
 	};
-	recorder->writer = trace_writer_create((struct sink){ counted_write, recorder }, clock_now_ns(),
-					       facts, COUNT_OF(facts) - !recorder->options->sample_hz);
+	recorder->writer =
+		trace_writer_create((struct sink){ counted_write, recorder }, clock_now_ns(), facts,
+				    COUNT_OF(facts) - !recorder->options->sample_hz);
 	return recorder->writer || fail_memory(err);
 }
 
@@ -103,12 +104,17 @@ static bool loop(struct recorder *recorder, struct record_result *result,
 			flush_ns = now_ns + FLUSH_INTERVAL_NS;
 		}
 
-		enum { CANCEL, ROOT, GATE };
+		enum {
+			CANCEL,
+			ROOT,
+			GATE
+		};
 		struct pollfd events[] = { [CANCEL] = { roster->operation->cancel_fd, POLLIN },
 					   [ROOT] = { roster->members->process.pidfd, POLLIN },
-					   [GATE] = { roster->gate ? roster->gate->fd : -1, POLLIN } };
-		struct timespec pause = clock_timespec(
-			time_until(end_ns < review_ns ? end_ns : review_ns, clock_now_ns(), sleep_ns));
+					   [GATE] = { roster->gate ? roster->gate->fd : -1,
+						      POLLIN } };
+		struct timespec pause = clock_timespec(time_until(
+			end_ns < review_ns ? end_ns : review_ns, clock_now_ns(), sleep_ns));
 		(void)ppoll(events, COUNT_OF(events), &pause, NULL);
 		if (events[ROOT].revents || events[CANCEL].revents || roster->root_detached) {
 			result->ending = events[ROOT].revents	  ? RECORD_TARGET_ENDED
@@ -144,7 +150,8 @@ bool recorder_run(const struct process *process, const struct gate *gate,
 
 	// If the process is still there after this, its PID cannot have passed to another.
 	bool ran = roster_begin(roster, process->pid, err) &&
-		   (gate || !process_has_ended(process) || process_has_ended(&roster->members->process) ||
+		   (gate || !process_has_ended(process) ||
+		    process_has_ended(&roster->members->process) ||
 		    fail(err, PROFATTACH_NO_PROCESS, 0, "start the program again",
 			 "process %d has ended", process->pid));
 	recorder.start_ns = clock_now_ns();

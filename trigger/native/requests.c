@@ -27,13 +27,16 @@ bool request_check_versions(const struct link *link, struct profattach_error *er
 	struct version agent = link->versions.agent, needed = link->versions.oldest_trigger;
 	if (version_before(agent, VERSION_OLDEST_PEER))
 		return fail(err, PROFATTACH_UNSUPPORTED, 0,
-			    "use a trigger of the agent's release, or restart the program with this one",
-			    "agent %u.%u.%u.%u in process %d is too old for this trigger", agent.major,
-			    agent.minor, agent.build, agent.qfe, link->process->pid);
+			    "use a trigger of the agent's release, or restart the program with "
+			    "this one",
+			    "agent %u.%u.%u.%u in process %d is too old for this trigger",
+			    agent.major, agent.minor, agent.build, agent.qfe, link->process->pid);
 	if (version_before(VERSION_CURRENT, needed))
 		return fail(err, PROFATTACH_UNSUPPORTED, 0, "upgrade profattach",
-			    "this trigger is too old: the agent in process %d needs %u.%u.%u.%u or later",
-			    link->process->pid, needed.major, needed.minor, needed.build, needed.qfe);
+			    "this trigger is too old: the agent in process %d needs %u.%u.%u.%u or "
+			    "later",
+			    link->process->pid, needed.major, needed.minor, needed.build,
+			    needed.qfe);
 	return true;
 }
 
@@ -74,7 +77,8 @@ bool request_record(struct link *link, const struct record_options *options, siz
 	bytes_append(&message, options->filters, filters_size);
 	if (message.failed)
 		return fail_memory(err);
-	if (!link_request(link, (void *)message.data, (int[]){ buffers_fd, lease_fd }, 2, &reply, err))
+	if (!link_request(link, (void *)message.data, (int[]){ buffers_fd, lease_fd }, 2, &reply,
+			  err))
 		return false;
 	*recording_out = (uint32_t)strtoul((char *)reply.data, NULL, 10);
 	return true;
@@ -82,7 +86,8 @@ bool request_record(struct link *link, const struct record_options *options, siz
 
 struct detach_request request_detach_build(const struct link *link, const char *name)
 {
-	struct detach_request request = { { sizeof(request), REQUEST_DETACH }, link_timeout_ms(link) };
+	struct detach_request request = { { sizeof(request), REQUEST_DETACH },
+					  link_timeout_ms(link) };
 	(void)snprintf(request.name, sizeof(request.name), "%s", name ? name : "");
 	return request;
 }

@@ -47,6 +47,6 @@ bool fail_result(uint32_t result, const char *text, struct profattach_error *err
 		if (meanings[i].result == result)
 			return fail(err, meanings[i].cause, 0, meanings[i].remedy, "%s",
 				    text ? text : meanings[i].text);
-	return fail(err, PROFATTACH_FAILED, 0, SAME_RELEASE, "the agent refused (0x%08X): %s", result,
-		    text ? text : "this trigger does not know that result");
+	return fail(err, PROFATTACH_FAILED, 0, SAME_RELEASE, "the agent refused (0x%08X): %s",
+		    result, text ? text : "this trigger does not know that result");
 }

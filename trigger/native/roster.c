@@ -9,12 +9,16 @@
 // One process must not keep the others' buffers waiting for long.
 #define DESCENDANT_TIMEOUT_NS (3 * NS_PER_S)
 #define ADOPTING_SLICE_NS (50 * NS_PER_MS)
-enum { LEFT_OUT_NOTICES_MAX = 5, DESCENDANT_BUFFER_BYTES = 16 << 20 };
+enum {
+	LEFT_OUT_NOTICES_MAX = 5,
+	DESCENDANT_BUFFER_BYTES = 16 << 20
+};
 
 static struct member *member_find(const struct roster *roster, pid_t pid)
 {
 	for (struct member *member = roster->members; member; member = member->next)
-		if (member->process.pid == pid && !member->gone && !process_has_ended(&member->process))
+		if (member->process.pid == pid && !member->gone &&
+		    !process_has_ended(&member->process))
 			return member;
 	return NULL;
 }
@@ -79,8 +83,9 @@ static bool was_launched_by_us(const struct roster *roster, pid_t pid)
 	const char *expected = strchr(roster->gate->variable, '=') + 1;
 	struct profattach_error ignored;
 	SCOPED_PROCESS struct process process = PROCESS_NONE;
-	SCOPED_FREE char *value =
-		process_open(pid, &process, &ignored) ? process_getenv(&process, LAUNCHER_VARIABLE) : NULL;
+	SCOPED_FREE char *value = process_open(pid, &process, &ignored)
+					  ? process_getenv(&process, LAUNCHER_VARIABLE)
+					  : NULL;
 	// Servers write their title over their environment; their parent is known, though.
 	return (value && strcmp(value, expected) == 0) ||
 	       (process.pid && member_find(roster, process.parent));
@@ -91,7 +96,8 @@ bool roster_admit(struct roster *roster, struct profattach_error *err)
 	pid_t pid;
 	SCOPED_FD int held = gate_accept(roster->gate, &pid);
 	struct member *member = held < 0 ? NULL : member_find(roster, pid);
-	if (held >= 0 && !member && roster->plan->options->children && was_launched_by_us(roster, pid))
+	if (held >= 0 && !member && roster->plan->options->children &&
+	    was_launched_by_us(roster, pid))
 		member = member_add(roster, pid);
 	if (!member || (member->source && !member_has_execd(member)))
 		return true;
@@ -176,8 +182,8 @@ void roster_end(struct roster *roster)
 	for (struct member *member = roster->members; member; member = member->next) {
 		do
 			(void)drain_pass(roster->drain);
-		while (is_stopping(member) &&
-		       operation_pause(&cleanup, 200 * NS_PER_US, "the recording to end", &ignored));
+		while (is_stopping(member) && operation_pause(&cleanup, 200 * NS_PER_US,
+							      "the recording to end", &ignored));
 		member_retire(member);
 	}
 	drain_end_lease(roster->drain);

@@ -89,8 +89,7 @@ static bool describe(struct process *process, struct profattach_error *err)
 			"process %d is a zombie: it has ended, and its parent has not collected it",
 			pid);
 	bool has_memory = main_ended || *process_status_field(&status, "VmSize");
-	if (!has_memory && (pid == KERNEL_THREAD_PARENT ||
-			    process->parent == KERNEL_THREAD_PARENT))
+	if (!has_memory && (pid == KERNEL_THREAD_PARENT || process->parent == KERNEL_THREAD_PARENT))
 		return fail(err, PROFATTACH_UNSUPPORTED, 0, "use 'perf' for the kernel",
 			    "%d (%s) is a kernel thread", pid, process->name);
 	return process->live_fd >= 0 || fail_system(err, "read /proc");

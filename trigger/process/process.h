@@ -14,8 +14,8 @@ struct process {
 	pid_t pid;	 // As the caller sees it.
 	pid_t inner_pid; // As it sees itself, in its own PID namespace.
 	pid_t parent;
-	int pidfd;	 // Readable once it has ended.
-	int dir_fd;	 // /proc/PID
+	int pidfd;  // Readable once it has ended.
+	int dir_fd; // /proc/PID
 	// Its /proc folder for memory, root and environment. That is another thread's once the main
 	// thread has ended.
 	int live_fd;

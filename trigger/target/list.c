@@ -9,13 +9,17 @@
 
 const char *listed_state_name(enum listed_state state)
 {
-	return state == LISTED_LISTENING ? "listening" : state == LISTED_DORMANT ? "dormant" : "loadable";
+	return state == LISTED_LISTENING ? "listening"
+	       : state == LISTED_DORMANT ? "dormant"
+					 : "loadable";
 }
 
 // Agents and .NET both have threads, and one stat is far quicker than reading the mappings.
 static bool has_threads(pid_t pid)
 {
-	enum { LINKS_OF_ONE_THREAD = 3 };
+	enum {
+		LINKS_OF_ONE_THREAD = 3
+	};
 	char path[32];
 	struct stat folder;
 	(void)snprintf(path, sizeof(path), "/proc/%d/task", pid);
@@ -46,8 +50,9 @@ bool target_list(bool all, const struct operation *operation,
 		if (state != LISTED_LISTENING && !(all && maps_named(&target.maps, "libc.so.6")))
 			continue;
 		SCOPED_FREE char *command = process_command(&target.process);
-		visit(&(struct listed_process){ *pid, target.process.uid, state, target.backend->runtime,
-						target.process.name, command ? command : "" },
+		visit(&(struct listed_process){ *pid, target.process.uid, state,
+						target.backend->runtime, target.process.name,
+						command ? command : "" },
 		      context);
 	}
 	return true;

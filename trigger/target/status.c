@@ -1,7 +1,9 @@
 // Parses status lines. Kinds and columns that it does not know are skipped.
 #include "trigger/target/status.h"
 
-enum { COLUMNS_MAX = 6 };
+enum {
+	COLUMNS_MAX = 6
+};
 
 // A column's name may start with '#' for a number or '?' for a flag.
 static const struct kind {
@@ -20,7 +22,8 @@ static json_object *row_parse(const struct kind *kind, char *rest)
 	for (size_t i = 0; i < COLUMNS_MAX && kind->columns[i]; i++) {
 		const char *column = kind->columns[i], *cell = strsep(&rest, "\t");
 		json_object *value = !cell || !*cell ? NULL
-				     : *column == '#' ? json_object_new_int64(strtoll(cell, NULL, 10))
+				     : *column == '#'
+					     ? json_object_new_int64(strtoll(cell, NULL, 10))
 				     : *column == '?' ? json_object_new_boolean(*cell == '1')
 						      : text_json(cell);
 		json_object_object_add(row, column + strspn(column, "#?"), value);
@@ -46,7 +49,8 @@ json_object *status_json(struct bytes *lines)
 			json_object *row = row_parse(kind, line);
 			json_object_array_add(array, row);
 			if (strcmp(word, "provider") == 0)
-				json_object_object_add(row, "events", events = json_object_new_array());
+				json_object_object_add(row, "events",
+						       events = json_object_new_array());
 		}
 	}
 	return status;

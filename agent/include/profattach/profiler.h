@@ -52,20 +52,21 @@ struct profattach_host {
 	void (*request_detach)(const struct profattach_host *host);
 
 	// Samples every thread, present and future, `hz` times per second of its CPU time; 0 is the
-	// kernel's tick. `on_sample` runs in a signal handler, on several threads at once. Call this
-	// once, from `attach`; sampling starts when that has returned.
+	// kernel's tick. `on_sample` runs in a signal handler, on several threads at once. Call
+	// this once, from `attach`; sampling starts when that has returned.
 	int (*sample_cpu)(const struct profattach_host *host, uint32_t hz,
 			  void (*on_sample)(const struct profattach_sample *sample));
 
-	// Runs `tick` on the agent's thread at that interval, in place of any earlier one. Call this
-	// from `attach` or `tick`.
+	// Runs `tick` on the agent's thread at that interval, in place of any earlier one. Call
+	// this from `attach` or `tick`.
 	void (*every)(const struct profattach_host *host, uint64_t interval_ns, void (*tick)(void));
 
 	// The calling thread's stack, from the caller on, less its `skip` innermost frames.
 	// `capacity` is at least 2. Returns the number of frames. Any thread; signal-safe.
 	size_t (*stack)(unsigned skip, uintptr_t *frames, size_t capacity);
 
-	// Stores the ids of the program's own threads. Returns how many there are, which may be more.
+	// Stores the ids of the program's own threads. Returns how many there are, which may be
+	// more.
 	size_t (*threads)(int *tids, size_t capacity);
 
 	// Calls `visit` for the program and each loaded library. It must not load or unload any.
@@ -89,8 +90,8 @@ struct profattach_host {
 };
 
 enum {
-	// The profiler has no destructors and nothing to finish. When the program calls exit, it runs
-	// on to the very end instead of being detached first.
+	// The profiler has no destructors and nothing to finish. When the program calls exit, it
+	// runs on to the very end instead of being detached first.
 	PROFATTACH_STAY_AT_EXIT = 1,
 };
 
@@ -104,8 +105,8 @@ struct profattach_profiler {
 	// after the call. Runs on the agent's thread, as `detach` does.
 	int (*attach)(const struct profattach_host *host, const void *data, size_t size);
 
-	// Runs once no callback is running, and also when the program calls exit. Join any thread of
-	// your own here: the library is unloaded next. May be NULL.
+	// Runs once no callback is running, and also when the program calls exit. Join any thread
+	// of your own here: the library is unloaded next. May be NULL.
 	void (*detach)(void);
 
 	uint64_t flags;
