@@ -207,6 +207,14 @@ def test_libc_functions_get_the_names_that_programmers_call_and_their_lines():
     assert stacks[0][-1].file.endswith("malloc.c")
 
 
+def test_a_function_that_is_partly_inlined_into_itself_has_one_name():
+    with Host() as host:
+        start, = host.addresses("find write")
+        stacks = named(host.pid, range(start, start + 32))
+
+    assert {frame.function for frames in stacks for frame in frames} == {"write"}
+
+
 def test_the_vdso_and_the_marks_are_named():
     with Host() as host:
         stacks = named(host.pid, [*host.addresses("vdso __vdso_clock_gettime"), 0x100, 0x110, 0x120,

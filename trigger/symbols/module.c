@@ -106,5 +106,11 @@ size_t module_sources(struct module *module, uint64_t address,
 		functions_load(module);
 	if (!module->has_sources)
 		sources_load(module);
-	return sources_find(&module->sources, address, frames_out);
+	size_t count = sources_find(&module->sources, address, frames_out);
+	// DWARF knows write as __libc_write, and a function must not go by two names.
+	struct function real;
+	for (size_t i = 0; i < count; i++)
+		if (frames_out[i].is_self && module_function(module, address, &real) && real.symbol)
+			frames_out[i].symbol = real.symbol;
+	return count;
 }

@@ -160,6 +160,11 @@ bool names_feed(struct names *names, const struct trace_event *event)
 	return true;
 }
 
+void names_next_trace(struct names *names)
+{
+	names->kinds.size = 0;
+}
+
 uint64_t names_epoch(const struct names *names)
 {
 	return names->epoch;

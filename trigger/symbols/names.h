@@ -45,6 +45,9 @@ bool names_add_debug_dir(struct names *names, const char *path, struct profattac
 // True when the event exists only to name things: a process, mapping, symbol, method or module.
 bool names_feed(struct names *names, const struct trace_event *event);
 
+// The next events come from another reader. What is known so far is kept.
+void names_next_trace(struct names *names);
+
 // Changes whenever an address that has a key may have come to need another.
 uint64_t names_epoch(const struct names *names);
 

@@ -7,6 +7,7 @@
 enum {
 	UNITS = 0, // The owner of units' ranges. A unit's functions belong to its index plus one.
 	SCOPE_DEPTH_MAX = 1024,
+	ORIGIN_DEPTH_MAX = 8,
 };
 
 struct unit {
@@ -91,6 +92,16 @@ static const char *call_symbol(Dwarf_Die *call)
 	return NULL;
 }
 
+// The same for every copy of a function.
+static const void *origin_of(Dwarf_Die die)
+{
+	Dwarf_Attribute attribute;
+	for (int depth = 0; depth < ORIGIN_DEPTH_MAX; depth++)
+		if (!dwarf_formref_die(dwarf_attr(&die, DW_AT_abstract_origin, &attribute), &die))
+			break;
+	return die.addr;
+}
+
 static void call_site_read(Dwarf_Die *unit, Dwarf_Die *call, struct source_frame *caller)
 {
 	Dwarf_Attribute attribute;
@@ -123,6 +134,7 @@ size_t sources_find(struct sources *sources, uint64_t address,
 	range = spans_find(&sources->ranges, indexing.owner, address);
 	if (range) {
 		Dwarf_Die scope = BYTES_ITEMS(Dwarf_Die, &sources->functions)[range->value];
+		const void *real = origin_of(scope);
 		for (int depth = 0;
 		     depth < SCOPE_DEPTH_MAX && frame > frames_out && scope_enter(&scope, address);
 		     depth++) {
@@ -131,7 +143,8 @@ size_t sources_find(struct sources *sources, uint64_t address,
 			if (!symbol)
 				continue;
 			call_site_read(&unit->die, &scope, frame);
-			*--frame = (struct source_frame){ symbol, folder };
+			*--frame = (struct source_frame){ symbol, folder,
+							  .is_self = origin_of(scope) == real };
 		}
 	}
 

@@ -15,6 +15,7 @@ struct source_frame {
 	const char *folder; // What `file` is relative to, or NULL.
 	const char *file;   // NULL when unknown.
 	uint32_t line;
+	bool is_self; // The real function, or a part of it, inlined into itself.
 };
 
 struct sources {
