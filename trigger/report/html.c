@@ -4,6 +4,7 @@
 // printed as they are found: there may be millions, too many to hold as JSON objects.
 #include "trigger/report/html.h"
 
+#include "trigger/report/facts.h"
 #include "trigger/report/html_facts.h"
 
 #include <inttypes.h>
@@ -69,7 +70,7 @@ static const char *frame_kind(const struct profile_frame *frame)
 {
 	if (!frame->mark)
 		return frame->unnamed ? "unnamed" : "";
-	const char *const gaps[] = { "[cut]", "[too deep]", "[unsampled]" };
+	const char *const gaps[] = { "[cut]", "[too deep]", "[unsampled]", "[no stack]" };
 	for (size_t i = 0; i < COUNT_OF(gaps); i++)
 		if (strcmp(frame->function, gaps[i]) == 0)
 			return "gap";
@@ -165,8 +166,8 @@ static void put_threads(struct page *page)
 		for (size_t i = 0; i < profile->thread_count; i++) {
 			const struct profile_thread *thread = &profile->threads[i];
 			json_object *item = json_object_new_object();
-			json_object_object_add(item, "pid", json_object_new_uint64(thread->pid));
-			json_object_object_add(item, "tid", json_object_new_uint64(thread->tid));
+			json_set_number(item, "pid", thread->pid);
+			json_set_number(item, "tid", thread->tid);
 			json_object_object_add(item, "name", html_text(thread->name));
 			json_object_object_add(item, "process", html_text(thread->process));
 			json_object_array_add(threads, item);
@@ -202,9 +203,6 @@ static bool is_recorded(const struct page *page, enum measure measure)
 
 static void put_measures(struct page *page, const struct report *report)
 {
-	static const char *const units[] = {
-		[UNIT_NANOSECONDS] = "ns", [UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count"
-	};
 	put_json(page, ",\n\"firstMeasure\":", html_text(measures[report->measure].name));
 	(void)fputs(",\"measures\":[", page->out);
 	const char *separator = "";
@@ -213,7 +211,7 @@ static void put_measures(struct page *page, const struct report *report)
 		if (measure != report->measure && !is_recorded(page, measure))
 			continue;
 		(void)fprintf(page->out, "%s\n{\"unit\":\"%s\",\"heap\":%s", separator,
-			      units[info->unit],
+			      facts_unit_name(measure),
 			      info->kind == MEASURE_ALLOCATED ? "true" : "false");
 		put_json(page, ",\"name\":", html_text(info->name));
 		put_json(page, ",\"title\":", html_text(info->title));

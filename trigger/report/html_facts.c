@@ -2,6 +2,7 @@
 #include "trigger/report/html_facts.h"
 
 #include "common/clock.h"
+#include "trigger/report/facts.h"
 
 #include <stdarg.h>
 
@@ -37,13 +38,7 @@ static void add_fact(json_object *facts, const char *label, json_object *value)
 
 static json_object *amount(enum measure_unit unit, uint64_t value)
 {
-	char text[MEASURE_TEXT_SIZE];
-	return html_text(measure_format(unit, value, text));
-}
-
-static double percent(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
+	return html_text(MEASURE_TEXT(unit, value));
 }
 
 static const char *trace_fact(const struct profile *profile, const char *key)
@@ -124,7 +119,7 @@ static json_object *recording_notes(const struct report *report, const struct pr
 			notes,
 			phrase("%s%s events (%.1f%%) were dropped, and are not counted here.",
 			       which, measure_format(UNIT_COUNT, profile->dropped, text),
-			       percent(profile->dropped, profile->dropped + profile->events)));
+			       percent(profile->dropped, profile->dropped + profile->events_unfiltered)));
 	for (size_t i = 0; i < profile->note_count; i++)
 		json_object_array_add(notes, phrase("%s%s", which, profile->notes[i]));
 	return notes;

@@ -25,7 +25,7 @@ function paintingContext(canvas, width, height) {
 }
 
 const UNIT_STEPS = {
-  ns: [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]],
+  nanoseconds: [[1e9, "s"], [1e6, "ms"], [1e3, "µs"], [1, "ns"]],
   bytes: [[2 ** 40, "TiB"], [2 ** 30, "GiB"], [2 ** 20, "MiB"], [2 ** 10, "KiB"], [1, "B"]],
 };
 const wholeNumbers = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });

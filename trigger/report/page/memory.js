@@ -39,7 +39,7 @@ class MemoryChart {
   point(at) {
     this.at = at;
     const [reading, peak] = [this.points[at], this.points[this.peak]]
-      .map(([ns, bytes]) => `${formatAmount(bytes, "bytes")} at ${formatAmount(ns, "ns")}`);
+      .map(([ns, bytes]) => `${formatAmount(bytes, "bytes")} at ${formatAmount(ns, "nanoseconds")}`);
     byId("memory-reading").value = `${at === this.peak ? "" : `${reading} · `}Peak of all threads: ${peak}`;
     this.canvas.setAttribute("aria-valuenow", at);
     this.canvas.setAttribute("aria-valuetext", reading);
@@ -70,7 +70,7 @@ class MemoryChart {
     }
     context.textAlign = "center";
     for (let ns = 0; this.xOf(ns) < width - 24; ns += roundStep(this.endNs, width / 110))
-      context.fillText(formatAmount(ns, "ns"), this.xOf(ns), floor + 12);
+      context.fillText(formatAmount(ns, "nanoseconds"), this.xOf(ns), floor + 12);
 
     context.fillStyle = context.strokeStyle = "#e0701f";
     context.lineWidth = 1.5;
