@@ -119,7 +119,8 @@ static json_object *recording_notes(const struct report *report, const struct pr
 			notes,
 			phrase("%s%s events (%.1f%%) were dropped, and are not counted here.",
 			       which, measure_format(UNIT_COUNT, profile->dropped, text),
-			       percent(profile->dropped, profile->dropped + profile->events_unfiltered)));
+			       percent(profile->dropped,
+				       profile->dropped + profile->events_unfiltered)));
 	for (size_t i = 0; i < profile->note_count; i++)
 		json_object_array_add(notes, phrase("%s%s", which, profile->notes[i]));
 	return notes;

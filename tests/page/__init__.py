@@ -1,0 +1,1 @@
+"""Tests of the flame graph page and of the live terminal view."""
