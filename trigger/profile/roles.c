@@ -24,6 +24,18 @@ enum role role_of(const struct trace_metadata *metadata)
 	return ROLE_PLAIN;
 }
 
+bool role_moves_thread(const struct trace_metadata *metadata)
+{
+	enum {
+		ALLOCATION_TICK = 10,
+		SAMPLED_ALLOCATION_HIGH = 20,
+		SAMPLED_ALLOCATION_LOW = 32,
+	};
+	return strcmp(metadata->provider, "Microsoft-Windows-DotNETRuntime") == 0 &&
+	       (metadata->id == ALLOCATION_TICK || metadata->id == SAMPLED_ALLOCATION_HIGH ||
+		metadata->id == SAMPLED_ALLOCATION_LOW);
+}
+
 enum measure role_measure(enum role role)
 {
 	switch (role) {

@@ -18,6 +18,10 @@ enum role {
 
 enum role role_of(const struct trace_metadata *metadata);
 
+// True for .NET's allocation events. TraceEvent takes their stacks as word of where a thread is,
+// so they end the thread's sample and begin another.
+bool role_moves_thread(const struct trace_metadata *metadata);
+
 // The measure that a role's events add to, or MEASURE_COUNT.
 enum measure role_measure(enum role role);
 

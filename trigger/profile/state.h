@@ -27,12 +27,13 @@ struct tally {
 struct known_kind {
 	const struct trace_metadata *metadata; // NULL until it is seen.
 	enum role role;
+	bool moves_thread;
 };
 
 struct known_thread {
 	const struct trace_thread *thread; // NULL until it is seen.
-	// A .NET sample lasts until the thread's next one. The tally is plus one, or 0.
-	uint32_t open_tally;
+	// A .NET sample lasts until the thread's next one. Both numbers are plus one, or 0.
+	uint32_t open_tally, sample_kind;
 	uint64_t open_since_ns;
 	uint32_t last_runs[MEASURE_WALL + 1]; // Plus one.
 };

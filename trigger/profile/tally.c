@@ -111,6 +111,7 @@ struct passing {
 	struct known_thread *thread;
 	struct tally_key key;
 	enum role role;
+	bool implied; // By an event of another kind, which is the one that is counted.
 	uint64_t time_ns;
 	uint32_t tally; // INTERN_NONE while it has none, and when the filter leaves it out.
 };
@@ -136,7 +137,7 @@ static inline bool passing_admit(struct collector *collector, struct passing *pa
 	if (collector->again && !tally->kept)
 		return true;
 	passing->tally = number;
-	tally->events += in_range(collector, passing->time_ns);
+	tally->events += !passing->implied && in_range(collector, passing->time_ns);
 	return true;
 }
 
@@ -153,8 +154,18 @@ static bool thread_sample_take(struct collector *collector, struct passing *pass
 	    !passing_admit(collector, passing, err))
 		return false;
 	thread->open_tally = passing->tally + 1;
+	thread->sample_kind = passing->key.kind + 1;
 	thread->open_since_ns = passing->time_ns;
 	return true;
+}
+
+static bool thread_move(struct collector *collector, struct passing passing,
+			struct profattach_error *err)
+{
+	passing.key.kind = passing.thread->sample_kind - 1;
+	passing.role = ROLE_THREAD_SAMPLE;
+	passing.implied = true;
+	return thread_sample_take(collector, &passing, err);
 }
 
 static bool wall_take(struct collector *collector, struct passing *passing,
@@ -263,7 +274,7 @@ static bool event_take(void *context, const struct trace_event *event, struct pr
 	if (!kind || !thread)
 		return fail_memory(err);
 	if (!kind->metadata)
-		*kind = (struct known_kind){ event->metadata, role_of(event->metadata) };
+		*kind = (struct known_kind){ event->metadata, role_of(event->metadata), role_moves_thread(event->metadata) };
 	thread->thread = event->thread;
 
 	uint64_t start_ns = collector->info->start_ns;
@@ -282,6 +293,9 @@ static bool event_take(void *context, const struct trace_event *event, struct pr
 		if (passing.key.stack == INTERN_NONE)
 			return fail_memory(err);
 	}
+	if (kind->moves_thread && thread->sample_kind && event->stack &&
+	    !thread_move(collector, passing, err))
+		return false;
 	return passing_take(collector, &passing, err) &&
 	       (!collector->observer.event || passing_show(collector, &passing, err));
 }

@@ -1,0 +1,6 @@
+test_program(reports_compose reports_compose.c LIBS profattach-trigger-deps)
+unit_test(reports_heap_test LIBS profattach-trigger-deps)
+add_library(reports_render OBJECT render.c)
+target_link_libraries(reports_render PRIVATE profattach-trigger-deps)
+fuzzer(fuzz_reports LIBS reports_render profattach-trigger-deps)
+unit_test(reports_collector_test LIBS reports_render profattach-trigger-deps)
