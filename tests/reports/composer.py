@@ -135,10 +135,11 @@ class Trace:
             for frame in filter(has_lines, frames):
                 for depth, place in enumerate(reversed(frame.split(">"))):
                     name, line = place.split(":")
+                    inlined = self.text(name, pid) if depth < frame.count(">") else ("var", 0)
                     self.system("Location", 2, pid, "Profattach.Symbols", MappingId=("var", pid),
                                 Address=("var", self.addresses[frame]), Depth=("var", depth),
-                                FunctionId=self.text(name, pid),
-                                FileId=self.text(f"/src/{name}.c", pid), Line=("var", int(line)))
+                                FunctionId=inlined, FileId=self.text(f"/src/{name}.c", pid),
+                                Line=("var", int(line)))
 
     def save(self, path="trace.nettrace", complete=True):
         """Names come after the samples that need them, as they do in a recording."""

@@ -307,3 +307,16 @@ def test_every_format_agrees_on_a_real_dotnet_trace(shared_data, version, pprof,
     assert sum(end - start for _, stack, start, end in spans if ";" not in stack) == pytest.approx(
         measure["total"] / MS if timed else 0)
     assert export(trace, "html").startswith(b"<!")
+
+
+def test_thread_time_of_a_real_trace_is_what_dotnet_trace_reports(shared_data):
+    trace = real_trace(shared_data, "3.0")
+    top = subprocess.run([dotnet_tool("dotnet-trace"), "report", trace, "topN", "-n", "12"],
+                         env=dotnet_env(), capture_output=True, text=True, check=True).stdout
+    theirs = re.findall(r"^\d+\. +(\S+\(.*?) +([\d.]+)% +([\d.]+)%", top, re.M)
+    ours = profattach_json("report", trace, "--limit", "0")["measures"]["thread-time"]
+    assert len(theirs) >= 10
+    for name, *shares in theirs:
+        (row,) = (row for row in ours["functions"] if "." + name in row["function"])
+        assert [100 * row[key] / ours["total"] for key in ("total", "self")] == pytest.approx(
+            [float(share) for share in shares], abs=0.03), name

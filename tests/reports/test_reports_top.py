@@ -34,7 +34,8 @@ def test_a_limit_of_zero_shows_every_function():
     trace = Trace()
     for number in range(50):
         trace.cpu(f"f{number}")
-    assert [len(table(trace.save(), *limit)) for limit in ([], ["-n", "0"])] == [20, 50]
+    path = trace.save()
+    assert [len(table(path, *limit)) for limit in ([], ["-n", "0"])] == [20, 50]
 
 
 def test_callers_and_callees_get_the_time_that_passes_through_them(shop):
