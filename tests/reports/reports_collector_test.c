@@ -53,7 +53,8 @@ static void recording_begin(struct recording *recording, bool with_names)
 	NOTE_ADD(&notes, NOTE_SYMBOL, { 1 }, { 1 }, { MAIN }, { MAIN + 9 }, { .text = "main" });
 	NOTE_ADD(&notes, NOTE_SYMBOL, { 2 }, { 1 }, { WORK }, { WORK + 9 }, { .text = "work" });
 	if (with_names)
-		notes_write(&(struct note_writer){ recording->writer }, &notes, recording->thread, 0);
+		notes_write(&(struct note_writer){ recording->writer }, &notes, recording->thread,
+			    0);
 	recording->cpu = kind_add(recording, "Universal.Events", "cpu", 1);
 	recording->alloc = kind_add(recording, "Profattach.Heap", "alloc", 3);
 }
@@ -69,10 +70,13 @@ static void event_add(struct recording *recording, uint32_t kind, uint64_t value
 {
 	const uint64_t payload[] = { value, value, value }, frames[] = { WORK, MAIN };
 	struct trace_record record = {
-		kind,	 recording->thread,
+		kind,
+		recording->thread,
 		recording->time_ns += NS_PER_MS,
-		payload, kind == recording->cpu ? sizeof(value) : sizeof(payload),
-		2,	 frames,
+		payload,
+		kind == recording->cpu ? sizeof(value) : sizeof(payload),
+		2,
+		frames,
 	};
 	(void)trace_writer_event(recording->writer, &record);
 	assert_true(trace_writer_flush(recording->writer, &err));
@@ -83,7 +87,8 @@ static void view(struct recording *recording, struct collector *collector, struc
 {
 	struct sink sink = collector_sink(collector);
 	for (; recording->fed < recording->bytes.size; recording->fed++)
-		assert_true(sink.write(sink.context, recording->bytes.data + recording->fed, 1, &err));
+		assert_true(
+			sink.write(sink.context, recording->bytes.data + recording->fed, 1, &err));
 	profile_release(profile);
 	assert_true(collector_profile(collector, PROFILE_BY_FUNCTION, profile, &err));
 }

@@ -195,7 +195,8 @@ def test_hostile_text_stays_text_in_every_format(pprof, speedscope):
     assert {row["function"] for row in rows} >= names
     assert {stack for stack, _ in next(iter(speedscope(path).values()))} == {
         f"main;{name}" for name in names}
-    assert {event.get("name") for event in strict_json(export(path, "chrome"))["traceEvents"]} > names
+    timeline = strict_json(export(path, "chrome"))["traceEvents"]
+    assert {event.get("name") for event in timeline} > names
     assert {name for event in jsonl(path) for name in event.get("stack", [])} > names
 
 

@@ -140,6 +140,7 @@ bool collector_next_trace(struct collector *collector, struct profattach_error *
 	if (!trace_reader_finish(collector->reader, err) ||
 	    !collector_begin(collector, LIVE_NAME, NULL, err))
 		return false;
+	names_next_trace(collector->names);
 	collector_reset(collector);
 	return true;
 }

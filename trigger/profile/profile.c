@@ -172,9 +172,8 @@ static void counts_add(struct builder *builder)
 			bytes_append(counts, &kind, sizeof(kind));
 		if (number < BYTES_COUNT(struct profile_event_count, counts))
 			BYTES_ITEMS(struct profile_event_count, counts)
-			[number].count += builder->kind_counts[i];
-		else
-			counts->failed = true;
+		[number].count += builder->kind_counts[i];
+		else counts->failed = true;
 	}
 	if (counts->size)
 		qsort(counts->data, BYTES_COUNT(struct profile_event_count, counts),

@@ -274,7 +274,8 @@ static bool event_take(void *context, const struct trace_event *event, struct pr
 	if (!kind || !thread)
 		return fail_memory(err);
 	if (!kind->metadata)
-		*kind = (struct known_kind){ event->metadata, role_of(event->metadata), role_moves_thread(event->metadata) };
+		*kind = (struct known_kind){ event->metadata, role_of(event->metadata),
+					     role_moves_thread(event->metadata) };
 	thread->thread = event->thread;
 
 	uint64_t start_ns = collector->info->start_ns;
