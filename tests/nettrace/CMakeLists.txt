@@ -1,1 +1,10 @@
+add_library(nettrace-sample STATIC nettrace_sample.c)
+target_link_libraries(nettrace-sample PUBLIC profattach-trigger-deps)
+
+unit_test(nettrace_stream_test LIBS nettrace-sample)
+unit_test(nettrace_payload_test LIBS profattach-trigger-deps)
+unit_test(nettrace_window_test LIBS nettrace-sample)
 test_program(nettrace_dump nettrace_dump.c LIBS profattach-trigger-deps)
+test_program(nettrace_make nettrace_make.c LIBS nettrace-sample)
+fuzzer(fuzz_nettrace_reader LIBS profattach-trigger-deps)
+fuzzer(fuzz_nettrace_payload LIBS profattach-trigger-deps)
