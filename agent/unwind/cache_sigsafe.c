@@ -46,10 +46,11 @@ bool brief_add(struct tables *tables, uint64_t key, const struct rule *rule, uin
 		return false;
 	brief |= key >> BRIEF_INDEX_BITS << BRIEF_TAG_SHIFT | module_slot << BRIEF_MODULE_SHIFT;
 	// No rule ever moves, or it could slip past a purge. One whose two slots are both taken
-	// evicts either, so that two hot rules do not keep evicting each other.
+	// evicts one at random, so that two hot rules do not keep evicting each other.
 	shared_word *first = brief_slot(tables, key, false), *other = brief_slot(tables, key, true);
-	uint64_t in_first = shared_load(first), in_other = shared_load(other);
-	bool second = in_first && (!in_other || hash_mix(in_first, in_other + key) % 2);
+	static shared_word evictions;
+	bool second = shared_load(first) &&
+		      (!shared_load(other) || hash_mix(0, atomic_fetch_add(&evictions, 1)) % 2);
 	atomic_store(second ? other : first, brief);
 	return true;
 }

@@ -113,24 +113,32 @@ enum step step_guess(struct walk *walk)
 	return follow_frame_pointer(walk);
 }
 
-enum evidence {
-	NOT_A_RECORD,
-	SOME_RECORD, // Of a call through a pointer, or to a function that may have jumped here.
-	THIS_RECORD,
-};
-
-static enum evidence weigh_record(struct walk *walk, uintptr_t fp, uintptr_t function)
+static bool is_record(struct walk *walk, uintptr_t fp)
 {
-	uintptr_t link, return_address, target;
+	uintptr_t link, return_address;
 	if (!walk_read(walk, fp, &link) || !walk_read(walk, fp + WORD, &return_address))
-		return NOT_A_RECORD;
+		return false;
 	const struct rule *caller = rule_at(walk, return_address, LOOKUP_RETURN);
-	if (caller->kind == RULE_JUNK ||
-	    (caller->kind == RULE_ROW && caller->row.cfa.base == DWARF_FP && link <= fp))
-		return NOT_A_RECORD;
-	return call_before(walk, return_address, &target) == CALL_DIRECT && target == function
-		       ? THIS_RECORD
-		       : SOME_RECORD;
+	return caller->kind != RULE_JUNK &&
+	       (caller->kind != RULE_ROW || caller->row.cfa.base != DWARF_FP || link > fp);
+}
+
+// Finds the record of a call to this very function. Of several, all but one may be left from
+// finished calls, and there is no telling which.
+static uintptr_t search_for_record(struct walk *walk, uintptr_t from, const struct rule *rule)
+{
+	// A frame that GCC has realigned holds a copy of the return address, below the original.
+	unsigned allowed = rule->row.cfa.indirect ? 2 : 1;
+	uintptr_t found = 0, word, target;
+	for (uintptr_t fp = from; fp < from + SCAN_SIZE_MAX && walk_read(walk, fp + WORD, &word);
+	     fp += FRAME_RECORD) {
+		if (call_before(walk, word, &target) != CALL_DIRECT || target != rule->function)
+			continue;
+		if (allowed-- == 0)
+			return 0;
+		found = found ? found : fp;
+	}
+	return found && is_record(walk, found) ? found : 0;
 }
 
 static size_t saved_registers_size(const struct row *row)
@@ -160,22 +168,19 @@ static uint32_t locals_size(struct walk *walk, const struct rule *rule)
 	return size;
 }
 
-// Any record will do where the prologue says that it is. Elsewhere, finished calls have left
-// theirs, so it takes one of a call to this very function.
 bool recover_frame_pointer(struct walk *walk, const struct rule *rule)
 {
 	const uintptr_t alignment = FRAME_RECORD - 1; // By the calling convention.
 	uint32_t locals = locals_size(walk, rule);
-	uintptr_t lowest = walk->frame.registers[DWARF_SP] + saved_registers_size(&rule->row), word;
+	uintptr_t lowest = walk->frame.registers[DWARF_SP] + saved_registers_size(&rule->row);
 	lowest = (lowest + (locals == LOCALS_VARY ? 0 : locals) + alignment) & ~alignment;
-	for (uintptr_t fp = lowest; fp < lowest + SCAN_SIZE_MAX && walk_read(walk, fp, &word);
-	     fp += FRAME_RECORD) {
-		bool expected = locals != LOCALS_VARY && fp <= lowest + PUSHED_ARGUMENTS_MAX;
-		if (weigh_record(walk, fp, rule->function) >=
-		    (expected ? SOME_RECORD : THIS_RECORD)) {
-			frame_set(&walk->frame, DWARF_FP, fp);
-			return true;
-		}
-	}
-	return false;
+	// Where the prologue says that the record is, any will do.
+	uintptr_t fp = 0;
+	for (size_t pushed = 0; locals != LOCALS_VARY && !fp && pushed <= PUSHED_ARGUMENTS_MAX;
+	     pushed += FRAME_RECORD)
+		fp = is_record(walk, lowest + pushed) ? lowest + pushed : 0;
+	fp = fp ? fp : search_for_record(walk, lowest, rule);
+	if (fp)
+		frame_set(&walk->frame, DWARF_FP, fp);
+	return fp != 0;
 }

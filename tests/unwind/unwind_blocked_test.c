@@ -83,8 +83,14 @@ static bool walk_agrees(struct sleeper *sleeper)
 {
 	pthread_t thread;
 	uintptr_t pc = 0, sp = 0;
-	if (pipe(sleeper->pipe) != 0 || pthread_mutex_lock(&sleeper->mutex) != 0 ||
-	    pthread_create(&thread, NULL, sleep_in_shapes, sleeper) != 0)
+	// glibc would reuse the last thread's stack, with the records of its calls.
+	static _Alignas(64) char stack[1 << 20];
+	pthread_attr_t attributes;
+	memset(stack, 0, sizeof(stack));
+	if (pthread_attr_init(&attributes) != 0 ||
+	    pthread_attr_setstack(&attributes, stack, sizeof(stack)) != 0 ||
+	    pipe(sleeper->pipe) != 0 || pthread_mutex_lock(&sleeper->mutex) != 0 ||
+	    pthread_create(&thread, &attributes, sleep_in_shapes, sleeper) != 0)
 		return false;
 	uint64_t deadline_ns = clock_now_ns() + 60 * NS_PER_S;
 	while (!find_blocked(sleeper, &pc, &sp) && clock_now_ns() < deadline_ns)
@@ -98,6 +104,7 @@ static bool walk_agrees(struct sleeper *sleeper)
 	(void)close(sleeper->pipe[1]);
 	(void)pthread_join(thread, NULL);
 	(void)close(sleeper->pipe[0]);
+	(void)pthread_attr_destroy(&attributes);
 	theirs.frames[0] = pc; // The kernel steps back to restart some calls.
 	return trace_equal(&ours, &theirs);
 }
@@ -111,7 +118,7 @@ static void callers_are_true_with_and_without_frame_pointers(void **state)
 		for (size_t i = 0; i < shapes * 4; i++) {
 			bool in_read = i / shapes % 2;
 			struct sleeper sleeper = {
-				library_caller(library, shape_names[i * 3 / 4 % shapes]),
+				library_caller(library, shape_names[(i + 1 + i / shapes) % shapes]),
 				library_caller(library, shape_names[i % shapes]),
 				in_read ? wait_in_read : wait_for_mutex,
 				in_read ? SYS_read : SYS_futex,
@@ -124,6 +131,21 @@ static void callers_are_true_with_and_without_frame_pointers(void **state)
 			fail_msg("%s of %s", shape_names[i % shapes], shape_builds[build]);
 		}
 	}
+}
+
+static void a_frame_of_unknown_size_under_two_calls_to_its_function_is_cut(void **state)
+{
+	(void)state;
+	caller shape = library_caller(library_open("shapes"), "variable");
+	struct sleeper sleeper = { shape, shape, wait_in_read, SYS_read };
+
+	// It can be whole if this build of wait_in_read saves the frame pointer.
+	if (walk_agrees(&sleeper))
+		return;
+
+	assert_int_equal(trace_last(&ours), STACK_MARK_CUT);
+	assert_in_range(ours.count, 4, theirs.count);
+	assert_memory_equal(ours.frames, theirs.frames, (ours.count - 1) * sizeof(uintptr_t));
 }
 
 static bool walk_with_copies_denied(void)
@@ -147,6 +169,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(callers_are_true_with_and_without_frame_pointers),
+		cmocka_unit_test(a_frame_of_unknown_size_under_two_calls_to_its_function_is_cut),
 		cmocka_unit_test(where_process_vm_readv_is_denied_it_takes_a_descriptor),
 	};
 	(void)sem_init(&traced, 0, 0);

@@ -131,17 +131,19 @@ static void nested_signal_frames_are_crossed_on_either_stack(void **state)
 	assert_int_equal(disagreements, 0);
 }
 
+// Apart from the loop, so that each round walks through the same addresses.
+static NOINLINE bool begin_round(int round)
+{
+	if (round == 100)
+		(void)syscall(SYS_exit_group, !trace_is_whole(&trace));
+	return round != 40 || filter_system_call(SYS_exit_group, true, SECCOMP_RET_KILL_PROCESS);
+}
+
 static void *walk_warm_without_system_calls(void *unused)
 {
-	for (volatile int round = 0; round < 100; round++) {
-		if (round == 2 &&
-		    !filter_system_call(SYS_exit_group, true, SECCOMP_RET_KILL_PROCESS))
-			break;
+	for (volatile int round = 0; begin_round(round); round++)
 		for (size_t i = 0; i < COUNT_OF(shapes); i++)
 			shapes[i](trace_here, &trace);
-		if (round == 99)
-			(void)syscall(SYS_exit_group, !trace_is_whole(&trace));
-	}
 	return unused;
 }
 
