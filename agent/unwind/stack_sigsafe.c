@@ -6,6 +6,8 @@
 enum {
 	THREAD_DESCRIPTOR_SIZE_MAX = 2 * PAGE,
 	THREAD_STACK_SIZE_MIN = 2 * PAGE,
+	// Nothing is mapped lower. A thread id and the pointer after it must not pass for a block.
+	ADDRESS_MIN = 16 * PAGE,
 };
 
 // A signal handler that interrupts an update makes the same one, or sees a smaller range.
@@ -37,7 +39,7 @@ static uintptr_t find_thread_stack(uintptr_t descriptor)
 		if (at % PAGE == 0 && !page_is_readable(at))
 			break;
 		uintptr_t size = word_at(at);
-		if (start >= PAGE && start < descriptor && size >= THREAD_STACK_SIZE_MIN &&
+		if (start >= ADDRESS_MIN && start < descriptor && size >= THREAD_STACK_SIZE_MIN &&
 		    start + size - at < THREAD_DESCRIPTOR_SIZE_MAX)
 			return start;
 		start = size;

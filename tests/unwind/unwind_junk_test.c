@@ -171,10 +171,22 @@ static void run_coroutine(void *stack, size_t size)
 	(void)swapcontext(&back, &coroutine);
 }
 
+// Puts a number of a few thousand, and then a pointer to it, in the thread's descriptor, as a
+// thread id of that size does. Their sum is near the stack's end, like its address plus its size.
+static void plant_lookalike_of_stack_bounds(void)
+{
+	pthread_key_t key;
+	for (int use = 0; use < 3000 && pthread_key_create(&key, NULL) == 0; use++)
+		(void)pthread_key_delete(key);
+	if (pthread_key_create(&key, NULL) == 0)
+		(void)pthread_setspecific(key, (void *)pthread_self());
+}
+
 static void *run_coroutines_below_own_stack(void *below)
 {
 	static struct trace first;
-	run_coroutine(below, STACK_SIZE);
+	plant_lookalike_of_stack_bounds();
+	run_coroutine(below, STACK_SIZE / 2);
 	first = trace;
 	hole = (uintptr_t)below + STACK_SIZE / 2;
 	(void)mprotect((void *)hole, STACK_SIZE / 2, PROT_NONE);

@@ -136,7 +136,7 @@ static NOINLINE bool begin_round(int round)
 {
 	if (round == 100)
 		(void)syscall(SYS_exit_group, !trace_is_whole(&trace));
-	return round != 40 || filter_system_call(SYS_exit_group, true, SECCOMP_RET_KILL_PROCESS);
+	return round != 20 || filter_system_call(SYS_exit_group, true, SECCOMP_RET_KILL_PROCESS);
 }
 
 static void *walk_warm_without_system_calls(void *unused)
