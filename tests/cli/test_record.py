@@ -67,7 +67,7 @@ def test_a_file_size_limit_is_an_error_and_not_a_signal(spawn):
     target = start_busy(spawn, 2)
     done = profattach("record", target.pid, "-o", "t.nettrace", status=1,
                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)))
-    assert "too large" in done.stderr and attached(target.pid) == []
+    assert "limit on file size" in done.stderr and attached(target.pid) == []
 
 
 def test_a_refused_recording_touches_no_file(spawn):

@@ -148,7 +148,7 @@ def test_the_programs_signals_work_and_it_meets_none_of_ours(spawn, record, kind
     stop = record(target.pid, *rate)
     target.tell()
     assert target.wait(DEADLINE) == 0
-    assert total(stop(), "main") > 200 * MS
+    assert total(stop(), "_start") > 200 * MS
 
 
 @pytest.mark.parametrize("rate", [[], ["-F", "2000"]], ids=["tick", "fast"])

@@ -115,7 +115,7 @@ bool invocation_parse(struct invocation *invocation, int argc, char **argv,
 		return false;
 	if (cli_option(invocation, "help"))
 		return true;
-	invocation->json = cli_option(invocation, "json") != NULL;
+	invocation->json |= cli_option(invocation, "json") != NULL;
 	if (invocation->operand_count > command->operands_max)
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, SEE_HELP,
 			    "'%s' is one word too many; the usage is: profattach %s %s",
