@@ -56,12 +56,12 @@ void event_destroy(struct named_event *event)
 
 static bool is_abandoned(const char *path, pid_t pid)
 {
-	// Connecting would wake a live agent, so that is left for those that look dead.
 	struct stat file;
 	if ((pid != getpid() && (kill(pid, 0) == 0 || errno != ESRCH)) || lstat(path, &file) < 0 ||
 	    !S_ISSOCK(file.st_mode))
 		return false;
-	SCOPED_FD int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	// It may be another PID namespace's. A live one refuses the wrong type, and is not woken.
+	SCOPED_FD int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct address address = address_named(path);
 	return fd >= 0 && connect(fd, &address.any, address.size) < 0 && errno == ECONNREFUSED;
 }

@@ -1,4 +1,5 @@
 test_program(attach_busy busy.c)
+test_program(attach_churn churn.c)
 test_program(busy_threads MODULE ${PROJECT_SOURCE_DIR}/examples/profilers/busy_threads.c)
 
 test_program(probe_a MODULE probe.c FLAGS -DPROBE=a -DBUILD=1)

@@ -82,7 +82,9 @@ static void escape_codes_and_bad_utf8_become_plain_text(void **state)
 static void interned_keys_keep_their_numbers_as_the_table_grows(void **state)
 {
 	(void)state;
-	enum { KEYS = 100000 };
+	enum {
+		KEYS = 100000
+	};
 	SCOPED(intern_release) struct intern intern = { 0 };
 	for (int round = 0; round < 2; round++)
 		for (uint32_t key = 0; key < KEYS; key++)

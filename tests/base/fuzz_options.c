@@ -27,7 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	SCOPED_BYTES struct bytes visible = { 0 };
 	text_append_visible(&visible, (const char *)data, size);
-	if (visible.size && (u8_check(visible.data, visible.size) || memchr(visible.data, 27, visible.size)))
+	if (visible.size &&
+	    (u8_check(visible.data, visible.size) || memchr(visible.data, 27, visible.size)))
 		abort();
 	return 0;
 }

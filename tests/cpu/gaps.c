@@ -7,7 +7,11 @@
 #include <stdlib.h>
 
 // Longer gaps are other processes' turns on the core.
-enum { GAP_MIN_NS = 300, GAP_MAX_NS = 200000, DEPTH = 30 };
+enum {
+	GAP_MIN_NS = 300,
+	GAP_MAX_NS = 200000,
+	DEPTH = 30
+};
 
 __attribute__((noinline)) static uint64_t lost_ns(int depth, uint64_t run_ns)
 {

@@ -30,7 +30,8 @@ int main(int argc, char **argv)
 	uint64_t start_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	for (int count = strcmp(kind, "brief") == 0 ? 700 : 1; count--;) {
 		pthread_t thread;
-		if (pthread_create(&thread, NULL, worker, NULL) != 0 || pthread_join(thread, NULL) != 0)
+		if (pthread_create(&thread, NULL, worker, NULL) != 0 ||
+		    pthread_join(thread, NULL) != 0)
 			return 1;
 	}
 	printf("%" PRIu64 "\n", (clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) - start_ns) / NS_PER_US);

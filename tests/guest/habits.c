@@ -18,7 +18,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OWN_FILES = 64 };
+enum {
+	OWN_FILES = 64
+};
 
 __attribute__((noinline)) static int burn_first(void)
 {
@@ -73,7 +75,8 @@ static int privileges_drop(void)
 		uint32_t version, pid, sets[6];
 	} capabilities = { 0x20080522, 0, { 1 << 6, 1 << 6 } }; // CAP_SETGID
 	if (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) < 0 || setresuid(5001, 5001, 5001) < 0 ||
-	    syscall(SYS_capset, &capabilities, capabilities.sets) < 0 || setresgid(5001, 5001, 5001) < 0)
+	    syscall(SYS_capset, &capabilities, capabilities.sets) < 0 ||
+	    setresgid(5001, 5001, 5001) < 0)
 		return -1;
 	memset(capabilities.sets, 0, sizeof(capabilities.sets));
 	return syscall(SYS_capset, &capabilities, capabilities.sets) < 0
@@ -109,8 +112,8 @@ static int filter_install(void)
 	struct sock_fprog program = { sizeof(rules) / sizeof(*rules), rules };
 	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0
 		       ? -1
-		       : (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC,
-				      &program);
+		       : (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+				      SECCOMP_FILTER_FLAG_TSYNC, &program);
 }
 
 static void *serve(void *unused);

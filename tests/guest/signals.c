@@ -36,7 +36,8 @@ static int raw_mask_set(uint64_t mask)
 
 static int with_handlers(void)
 {
-	const struct sigaction action = { .sa_sigaction = count, .sa_flags = SA_SIGINFO | SA_RESTART };
+	const struct sigaction action = { .sa_sigaction = count,
+					  .sa_flags = SA_SIGINFO | SA_RESTART };
 	for (int number = 1; number <= SIGRTMAX; number++)
 		(void)sigaction(number, &action, NULL);
 	wait_for_go();

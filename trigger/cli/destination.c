@@ -1,6 +1,7 @@
 // Streams a trace to its file, or through a scratch file into another format.
 #include "trigger/cli/destination.h"
 
+#include "common/clock.h"
 #include "trigger/nettrace/window.h"
 
 #include <fcntl.h>
@@ -61,17 +62,25 @@ struct sink destination_sink(struct destination *destination)
 				   : output_sink(trace_output(destination, &destination->output));
 }
 
+static bool window_write(struct destination *destination, struct output *output,
+			 const struct operation *operation, struct profattach_error *err)
+{
+	uint64_t kept_ns;
+	if ((destination->format && !scratch_open(destination, err)) ||
+	    !trace_window_write(destination->window, output_sink(trace_output(destination, output)),
+				&kept_ns, err))
+		return false;
+	operation_notice(operation, "kept the last %.1f s", (double)kept_ns / NS_PER_S);
+	return true;
+}
+
 static bool output_complete(struct destination *destination, struct output *output,
 			    const struct operation *operation, struct profattach_error *err)
 {
-	if (destination->window &&
-	    ((destination->format && !scratch_open(destination, err)) ||
-	     !trace_window_write(destination->window,
-				 output_sink(trace_output(destination, output)), NULL, err)))
-		return false;
-	return (!destination->format ||
-		report_render(destination->trace_path, destination->format, NULL, operation,
-			      output_begin(output), err)) &&
+	return (!destination->window || window_write(destination, output, operation, err)) &&
+	       (!destination->format ||
+		report_render_output(destination->trace_path, destination->format, NULL, operation,
+				     output, NULL, err)) &&
 	       output_finish(output, err);
 }
 
@@ -83,6 +92,7 @@ bool destination_snapshot(struct destination *destination, const struct operatio
 	const char *dot = strchrnul(basename(path) + 1, '.');
 	(void)snprintf(stem, sizeof(stem), "%.*s-snapshot", (int)(dot - path),
 		       strcmp(path, "-") == 0 ? "_" : path);
+	trace_window_advance(destination->window, clock_now_ns());
 	SCOPED(output_release) struct output output = { 0 };
 	if (!output_open_new(&output, stem, *dot ? dot + 1 : "nettrace", err) ||
 	    !output_complete(destination, &output, operation, err))

@@ -171,17 +171,18 @@ static bool record_program(struct recording *recording, struct profattach_error 
 			    "the command's own output would be mixed into the trace");
 	if (!destination_prepare(recording, basename(invocation->program[0]), err))
 		return false;
-	struct launch launch = LAUNCH_NONE;
+	SCOPED_LAUNCH struct launch launch = LAUNCH_NONE;
 	struct record_result result = { 0 };
-	bool recorded = launch_for_recording(invocation->program, &recording->options,
-					     &invocation->operation, &launch, err);
+	bool recorded =
+		launch_for_recording(invocation->program, cli_option(invocation, "runtime"),
+				     &recording->options, &invocation->operation, &launch, err);
 	recording->pid = launch.pid;
 	cli_forward_signals(launch.pid);
 	descriptor_limit_raise();
 	recorded = recorded && launch_record(&launch, &recording->options,
 					     destination_sink(&recording->destination),
 					     &invocation->operation, &result, err);
-	launch_release(&launch);
+	gate_close(&launch.gate);
 	recorded = recorded && finish(recording, &result, err);
 	(void)fflush(stdout);
 

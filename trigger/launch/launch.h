@@ -8,15 +8,17 @@ struct launch {
 	pid_t pid; // The caller waits for it.
 	struct process process;
 	struct gate gate;
+	struct dotnet_port *port; // In place of the gate, for a .NET program.
 };
 
 #define LAUNCH_NONE ((struct launch){ .process = PROCESS_NONE, .gate.fd = -1 })
 #define SCOPED_LAUNCH SCOPED(launch_release)
 
-// Starts `argv` for launch_record with these options. It gets the caller's streams.
-bool launch_for_recording(char *const *argv, const struct record_options *options,
-			  const struct operation *operation, struct launch *launch,
-			  struct profattach_error *err);
+// Starts `argv` for launch_record with these options. It gets the caller's streams. `runtime` is
+// as for target_open.
+bool launch_for_recording(char *const *argv, const char *runtime,
+			  const struct record_options *options, const struct operation *operation,
+			  struct launch *launch, struct profattach_error *err);
 
 // Records it from its start, as a back end's `record` does.
 bool launch_record(struct launch *launch, const struct record_options *options, struct sink sink,

@@ -7,11 +7,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-enum {
-	SAMPLES_BUFFER_BYTES = 8 << 20,
-	EVENTS_BUFFER_BYTES = 128 << 20
-};
-
 static bool plan_add(struct plan *plan, char *name, struct profattach_error *err)
 {
 	bool is_path = strchr(name, '/') || strstr(name, ".so");
@@ -33,7 +28,7 @@ static bool plan_add(struct plan *plan, char *name, struct profattach_error *err
 			profiler_file_close(file);
 	plan->profiler_count += file->fd >= 0;
 	if (strcmp(name, "cpu") != 0 && strcmp(name, "wall") != 0)
-		plan->buffer_bytes = EVENTS_BUFFER_BYTES;
+		plan->buffer_bytes = DRAIN_SIZE_FOR_EVENTS;
 	return true;
 }
 
@@ -41,7 +36,7 @@ bool plan_create(const struct record_options *options, struct plan *plan,
 		 struct profattach_error *err)
 {
 	plan->options = options;
-	plan->buffer_bytes = options->filter_count ? EVENTS_BUFFER_BYTES : SAMPLES_BUFFER_BYTES;
+	plan->buffer_bytes = options->filter_count ? DRAIN_SIZE_FOR_EVENTS : DRAIN_SIZE_FOR_SAMPLES;
 	SCOPED_FREE char *list = strdup(options->profilers);
 	if (!list)
 		return fail_memory(err);

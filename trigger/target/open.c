@@ -7,8 +7,8 @@
 
 static const struct backend *const backends[] = { &dotnet_backend, &native_backend };
 
-static bool backend_find(const char *runtime, const struct backend **backend_out,
-			 struct profattach_error *err)
+bool target_backend(const char *runtime, const struct backend **backend_out,
+		    struct profattach_error *err)
 {
 	if (strcasecmp(runtime, "native") == 0)
 		runtime = native_backend.runtime;
@@ -27,7 +27,7 @@ bool target_open(pid_t pid, const char *runtime, struct target *target_out,
 		 struct profattach_error *err)
 {
 	SCOPED_TARGET struct target target = TARGET_NONE;
-	if ((runtime && !backend_find(runtime, &target.backend, err)) ||
+	if ((runtime && !target_backend(runtime, &target.backend, err)) ||
 	    !process_open(pid, &target.process, err))
 		return false;
 	if (!maps_read(&target.process, &target.maps)) {

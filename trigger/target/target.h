@@ -95,6 +95,10 @@ struct target {
 #define TARGET_NONE ((struct target){ .process = PROCESS_NONE })
 #define SCOPED_TARGET SCOPED(target_close)
 
+// By the name that users give: "native" or "dotnet".
+bool target_backend(const char *runtime, const struct backend **backend_out,
+		    struct profattach_error *err);
+
 // Opens the process and picks its back end. `runtime` is NULL, or the name of one to insist on.
 bool target_open(pid_t pid, const char *runtime, struct target *target_out,
 		 struct profattach_error *err);

@@ -1,0 +1,51 @@
+"""What a CPU sample takes from the program, and from the disk, beside perf with DWARF stacks."""
+
+import os
+import signal
+import subprocess
+import time
+from statistics import median
+
+from support import CLI, Process, profattach_json, program
+
+from bench import Row
+
+SLICES, SLICE_MS = 12, 250
+
+
+def lost_us_per_s(target):
+    return median(int(target.ask(SLICE_MS)) for _ in range(SLICES)) / SLICE_MS
+
+
+def under(target, *command):
+    """The time that the target loses while the recorder runs, and the recorder's own usage."""
+    with Process(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as recorder:
+        time.sleep(0.3)
+        target.ask(300)
+        lost = lost_us_per_s(target)
+        recorder.send_signal(signal.SIGINT)
+        usage = os.wait4(recorder.pid, 0)[2]
+    return lost, f"{(usage.ru_utime + usage.ru_stime) * 1000:.0f} ms, {usage.ru_maxrss >> 10} MiB"
+
+
+def rows(scratch):
+    tick_hz = round(1 / time.clock_getres(6))  # CLOCK_MONOTONIC_COARSE
+    ours, theirs = scratch / "ours.nettrace", scratch / "perf.data"
+    with Process(CLI, "run", program("cpu_gaps")) as target:
+        assert target.line() == "ready"
+        # Only the busy thread is pinned, so that the recorders keep to the other core.
+        os.sched_setaffinity(target.pid, {max(os.sched_getaffinity(0))})
+        for hz, goal in (tick_hz, 0.5), (1000, 1.2):
+            base = lost_us_per_s(target)
+            our_loss, our_usage = under(target, CLI, "record", target.pid, "-F", hz, "-o", ours)
+            their_loss, their_usage = under(target, "perf", "record", "-e", "task-clock", "-F", hz,
+                                            "--call-graph", "dwarf", "-p", target.pid, "-o", theirs)
+            summary = profattach_json("report", ours)
+            yield Row(f"Time taken from the program per sample at {hz} Hz", (our_loss - base) / hz,
+                      "µs", "perf", (their_loss - base) / hz, goal,
+                      f"reached {summary['rate_hz']:.0f} Hz; recorder's CPU and memory over 3 s: "
+                      f"{our_usage}; perf's: {their_usage}")
+    their_samples = subprocess.run(["perf", "script", "-i", theirs, "-F", "tid"], check=True,
+                                   capture_output=True).stdout.split()
+    yield Row("Bytes per sample on disk", ours.stat().st_size / summary["samples"], "B", "perf",
+              theirs.stat().st_size / len(their_samples), 0.01)
