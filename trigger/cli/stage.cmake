@@ -8,7 +8,7 @@ install(TARGETS profattach-cli RUNTIME DESTINATION bin)
 option(PROFATTACH_STATIC_DEPS "Link the command's libraries statically, apart from glibc" ON)
 if(PROFATTACH_STATIC_DEPS)
 	target_link_libraries(profattach-cli PRIVATE profattach-trigger -Wl,-Bstatic
-		dw elf z lzma bz2 json-c bsd cap iberty unistring -Wl,-Bdynamic -Wl,--as-needed m)
+		dw elf z lzma bz2 json-c bsd md cap iberty unistring -Wl,-Bdynamic -Wl,--as-needed m)
 	target_link_options(profattach-cli PRIVATE -Wl,--gc-sections)
 else()
 	target_link_libraries(profattach-cli PRIVATE profattach-trigger-deps)
