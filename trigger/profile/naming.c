@@ -37,12 +37,11 @@ const char *naming_text(struct naming *naming, const char *text)
 	if (!*text || naming->failed)
 		return "";
 	uint32_t number = intern_add(&naming->texts, text, strlen(text));
-	if (number == BYTES_COUNT(char *, copies) && bytes_reserve(copies, sizeof(char *)))
-		BYTES_APPEND(copies, char *, strdup(text));
-	const char *copy =
-		number < BYTES_COUNT(char *, copies) ? BYTES_ITEMS(char *, copies)[number] : NULL;
-	naming->failed |= !copy;
-	return copy ? copy : "";
+	char **copy = number == INTERN_NONE ? NULL : array_item(copies, number, sizeof(*copy));
+	if (copy && (*copy || (*copy = strdup(text))))
+		return *copy;
+	naming->failed = true;
+	return "";
 }
 
 uint32_t naming_mapping(struct naming *naming, struct profile_mapping mapping)

@@ -35,6 +35,7 @@ struct known_thread {
 	// A .NET sample lasts until the thread's next one. Both numbers are plus one, or 0.
 	uint32_t open_tally, sample_kind;
 	uint64_t open_since_ns;
+	uint32_t last_tally;		      // Of an event with no stack; plus one.
 	uint32_t last_runs[MEASURE_WALL + 1]; // Plus one.
 };
 

@@ -27,37 +27,48 @@ static uint32_t stack_add(struct collector *collector, const struct trace_stack 
 	return intern_add(&collector->stacks, keys, size);
 }
 
-// The reader's stack notes when it was last looked up, and for which process, and the answer.
-static inline uint32_t stack_find(struct collector *collector, const struct trace_event *event)
+// What is kept in the `note` of the reader's stack.
+struct __attribute__((may_alias)) stack_note {
+	uint32_t stamp, pid; // When the addresses were last looked up, and in which process.
+	uint32_t stack;
+	uint32_t tally; // The last one that it was in, plus one.
+};
+_Static_assert(sizeof(struct stack_note) <= sizeof((struct trace_stack){ 0 }.note), "no room");
+
+static inline struct stack_note *stack_find(struct collector *collector,
+					    const struct trace_event *event)
 {
-	struct trace_stack *stack = event->stack;
-	uint64_t pid = event->thread->pid;
-	uint64_t stamp = 1 + names_epoch(collector->keys) + collector->resets;
-	if (stack->note[0] != stamp || stack->note[1] >> 32 != pid) {
-		stack->note[0] = stamp;
-		stack->note[1] = pid << 32 | stack_add(collector, stack, (uint32_t)pid);
-	}
-	return (uint32_t)stack->note[1];
+	struct stack_note *note = (void *)event->stack->note;
+	uint32_t pid = event->thread->pid;
+	uint32_t stamp = (uint32_t)(1 + names_epoch(collector->keys) + collector->resets);
+	if (note->stamp != stamp || note->pid != pid)
+		*note = (struct stack_note){ stamp, pid, stack_add(collector, event->stack, pid) };
+	return note;
 }
 
-static uint32_t tally_add(struct collector *collector, struct tally_key key)
+static inline bool tally_is(const struct collector *collector, uint32_t number_plus_one,
+			    const struct tally_key *key)
 {
-	uint32_t number = intern_add(&collector->tally_keys, &key, sizeof(key));
-	if (number == BYTES_COUNT(struct tally, &collector->tallies))
-		BYTES_APPEND(&collector->tallies, struct tally, .key = key);
-	return collector->tallies.failed ? INTERN_NONE : number;
+	if (!number_plus_one)
+		return false;
+	// Wider loads than the stores that have just made the key would stall.
+	const struct tally_key *known = &tally_at(collector, number_plus_one - 1)->key;
+	return !((known->thread ^ key->thread) | (known->kind ^ key->kind) |
+		 (known->stack ^ key->stack) | (known->wait ^ key->wait));
 }
 
-static inline uint32_t tally_find(struct collector *collector, struct tally_key key)
+// Plus one; 0 when out of memory.
+static uint32_t tally_find(struct collector *collector, const struct tally_key *key)
 {
-	uint32_t hash = key.thread * 0x85ebca6bU + key.kind * 0xc2b2ae35U +
-			key.stack * 0x9e3779b1U + key.wait * 0x27d4eb2fU;
+	uint32_t hash = key->thread * 0x85ebca6bU + key->kind * 0xc2b2ae35U +
+			key->stack * 0x9e3779b1U + key->wait * 0x27d4eb2fU;
 	uint32_t *recent = &collector->recent_tallies[hash >> (32 - RECENT_TALLY_BITS)];
-	const struct tally_key *known = *recent ? &tally_at(collector, *recent - 1)->key : NULL;
-	if (!known || known->thread != key.thread || known->kind != key.kind ||
-	    known->stack != key.stack || known->wait != key.wait)
-		*recent = tally_add(collector, key) + 1;
-	return *recent - 1;
+	if (tally_is(collector, *recent, key))
+		return *recent;
+	uint32_t number = intern_add(&collector->tally_keys, key, sizeof(*key));
+	if (number == BYTES_COUNT(struct tally, &collector->tallies))
+		BYTES_APPEND(&collector->tallies, struct tally, .key = *key);
+	return *recent = collector->tallies.failed ? 0 : number + 1;
 }
 
 static void run_add(struct collector *collector, uint32_t number, enum measure kind, uint64_t value)
@@ -113,7 +124,8 @@ struct passing {
 	enum role role;
 	bool implied; // By an event of another kind, which is the one that is counted.
 	uint64_t time_ns;
-	uint32_t tally; // INTERN_NONE while it has none, and when the filter leaves it out.
+	uint32_t *guess; // The tally of the last event like it, plus one.
+	uint32_t tally;	 // INTERN_NONE while it has none, and when the filter leaves it out.
 };
 
 static inline bool in_range(const struct collector *collector, uint64_t time_ns)
@@ -122,16 +134,18 @@ static inline bool in_range(const struct collector *collector, uint64_t time_ns)
 }
 
 // Finds the tally, unless the activity or an earlier pass rules the event out.
-static inline bool passing_admit(struct collector *collector, struct passing *passing,
-				 struct profattach_error *err)
+__attribute__((always_inline)) static inline bool
+passing_admit(struct collector *collector, struct passing *passing, struct profattach_error *err)
 {
 	const struct guid *activity = passing->event->activity;
 	if (collector->by_activity &&
 	    (!activity || !guid_equal(activity, &collector->filter.activity)))
 		return true;
-	uint32_t number = tally_find(collector, passing->key);
-	if (number == INTERN_NONE)
+	if (!tally_is(collector, *passing->guess, &passing->key))
+		*passing->guess = tally_find(collector, &passing->key);
+	if (!*passing->guess)
 		return fail_memory(err);
+	uint32_t number = *passing->guess - 1;
 	struct tally *tally = tally_at(collector, number);
 	tally->role = (uint8_t)passing->role;
 	if (collector->again && !tally->kept)
@@ -285,12 +299,15 @@ static bool event_take(void *context, const struct trace_event *event, struct pr
 		.key = { event->thread->key, event->metadata->index, INTERN_NONE, INTERN_NONE },
 		.role = kind->role,
 		.time_ns = event->time_ns > start_ns ? event->time_ns - start_ns : 0,
+		.guess = &thread->last_tally,
 		.tally = INTERN_NONE,
 	};
 	if (names_feed(collector->keys, event) && passing.role == ROLE_PLAIN)
 		passing.role = ROLE_NAMING;
 	if (event->stack) {
-		passing.key.stack = stack_find(collector, event);
+		struct stack_note *note = stack_find(collector, event);
+		passing.key.stack = note->stack;
+		passing.guess = &note->tally;
 		if (passing.key.stack == INTERN_NONE)
 			return fail_memory(err);
 	}
