@@ -17,7 +17,8 @@ from support import BUILD, CLI, DEADLINE, folded, profattach, profattach_json, t
 from support.dotnet import dotnet_env, dotnet_tool
 
 SPEEDSCOPE_VERSION = "1.25.0"
-FORMATS = ["top", "summary", "folded", "html", "speedscope", "pprof", "chrome", "jsonl"]
+FORMATS = ["top", "summary", "folded", "html", "speedscope", "pprof", "chrome", "jsonl",
+           "nettrace4"]
 HOSTILE = [b"</script>", b"a;b", b"line\nbreak 5", b"\x1b[2Jwipe", b'q"uo\\te', b"bad\xff\xc0",
            "left\u202eright".encode(), b"worker 2"]
 
@@ -244,6 +245,12 @@ def test_the_extension_picks_the_format(name, format_):
     assert Path(name).read_bytes() == export(trace, format_)
 
 
+def test_the_json_form_of_a_summary_can_go_to_a_file():
+    trace = everything()
+    assert strict_json(export(trace, "summary", "--json")) == profattach_json(
+        "report", trace, "--format", "summary")
+
+
 def test_a_failed_report_leaves_files_as_they_were():
     trace = everything()
     before = trace.read_bytes()
@@ -255,6 +262,7 @@ def test_a_failed_report_leaves_files_as_they_were():
     assert "--format" in profattach("report", trace, "-o", "new.svg", status=2).stderr
     assert "missing" in profattach("report", "missing", "-o", "kept.txt", status=1).stderr
     assert "kept.txt" in profattach("report", "kept.txt", "-o", "new.txt", status=1).stderr
+    profattach("report", trace, "--function", "absent", "-o", "kept.txt", status=1)
     assert "cannot read '.'" in profattach("report", ".", status=1).stderr
     assert "nowhere" in profattach("report", trace, "--debug-dir", "nowhere", status=None).stderr
     assert (trace.read_bytes(), Path("kept.txt").read_text()) == (before, "earlier")

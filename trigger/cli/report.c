@@ -140,13 +140,8 @@ static bool report_run(struct invocation *invocation, struct profattach_error *e
 		return false;
 	bool to_file = strcmp(request.output, "-") != 0;
 	SCOPED_JSON json_object *reply = NULL;
-	if (invocation->json && !to_file && request.format->json) {
-		if (!report_render_json(request.trace, request.format, &request.options,
-					&invocation->operation, &reply, err))
-			return false;
-		cli_print_json(json_object_get(reply));
-		return true;
-	}
+	// A .txt file stays text, unless --format asks for the JSON form too.
+	request.options.json = invocation->json && (!to_file || cli_option(invocation, "format"));
 	if (!report_render_output(request.trace, request.format, &request.options,
 				  &invocation->operation, &output, &reply, err) ||
 	    !output_finish(&output, err))

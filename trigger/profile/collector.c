@@ -84,6 +84,8 @@ bool collector_begin(struct collector *collector, const char *name,
 	tallies_zero(collector);
 	collector->observer = observer ? *observer : (struct profile_observer){ 0 };
 	collector->again = collector->finished;
+	collector->counts_all = !observer && !collector->by_activity &&
+				!collector->filter.from_ns && collector->filter.to_ns == UINT64_MAX;
 	if (collector->again)
 		collector->keys = names_create();
 	collector->reader = trace_reader_create(name, collector_consumer(collector));

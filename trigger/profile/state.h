@@ -35,7 +35,6 @@ struct known_thread {
 	// A .NET sample lasts until the thread's next one. Both numbers are plus one, or 0.
 	uint32_t open_tally, sample_kind;
 	uint64_t open_since_ns;
-	uint32_t last_tally;		      // Of an event with no stack; plus one.
 	uint32_t last_runs[MEASURE_WALL + 1]; // Plus one.
 };
 
@@ -55,6 +54,7 @@ struct collector {
 	struct names *keys;
 	struct profile_observer observer;
 	bool finished, again, keeps_runs;
+	bool counts_all; // No single event is filtered or observed.
 
 	struct bytes kinds, threads, tallies;
 	struct intern tally_keys;

@@ -57,12 +57,17 @@ static inline bool tally_is(const struct collector *collector, uint32_t number_p
 		 (known->stack ^ key->stack) | (known->wait ^ key->wait));
 }
 
-// Plus one; 0 when out of memory.
-static uint32_t tally_find(struct collector *collector, const struct tally_key *key)
+static inline uint32_t *recent_tally(struct collector *collector, const struct tally_key *key)
 {
 	uint32_t hash = key->thread * 0x85ebca6bU + key->kind * 0xc2b2ae35U +
 			key->stack * 0x9e3779b1U + key->wait * 0x27d4eb2fU;
-	uint32_t *recent = &collector->recent_tallies[hash >> (32 - RECENT_TALLY_BITS)];
+	return &collector->recent_tallies[hash >> (32 - RECENT_TALLY_BITS)];
+}
+
+// Plus one; 0 when out of memory.
+static uint32_t tally_find(struct collector *collector, const struct tally_key *key)
+{
+	uint32_t *recent = recent_tally(collector, key);
 	if (tally_is(collector, *recent, key))
 		return *recent;
 	uint32_t number = intern_add(&collector->tally_keys, key, sizeof(*key));
@@ -278,9 +283,10 @@ static bool passing_show(struct collector *collector, const struct passing *pass
 	return collector->observer.event(collector->observer.context, &observed, err);
 }
 
-static bool event_take(void *context, const struct trace_event *event, struct profattach_error *err)
+__attribute__((noinline)) static bool event_take(struct collector *collector,
+						 const struct trace_event *event,
+						 struct profattach_error *err)
 {
-	struct collector *collector = context;
 	struct known_kind *kind =
 		array_item(&collector->kinds, event->metadata->index, sizeof(*kind));
 	struct known_thread *thread =
@@ -299,7 +305,7 @@ static bool event_take(void *context, const struct trace_event *event, struct pr
 		.key = { event->thread->key, event->metadata->index, INTERN_NONE, INTERN_NONE },
 		.role = kind->role,
 		.time_ns = event->time_ns > start_ns ? event->time_ns - start_ns : 0,
-		.guess = &thread->last_tally,
+		.guess = &(uint32_t){ 0 },
 		.tally = INTERN_NONE,
 	};
 	if (names_feed(collector->keys, event) && passing.role == ROLE_PLAIN)
@@ -318,7 +324,26 @@ static bool event_take(void *context, const struct trace_event *event, struct pr
 	       (!collector->observer.event || passing_show(collector, &passing, err));
 }
 
+// Most events of a large trace are plain ones with no stack, which need only be counted. A tally
+// with events shows that this pass has met their kind and thread, and that the names ignore them.
+static bool event_count(void *context, const struct trace_event *event,
+			struct profattach_error *err)
+{
+	struct collector *collector = context;
+	if (event->stack || !collector->counts_all)
+		return event_take(collector, event, err);
+	const struct tally_key key = { event->thread->key, event->metadata->index, INTERN_NONE,
+				       INTERN_NONE };
+	uint32_t guess = *recent_tally(collector, &key);
+	struct tally *tally =
+		tally_is(collector, guess, &key) ? tally_at(collector, guess - 1) : NULL;
+	if (!tally || tally->role != ROLE_PLAIN || !tally->events)
+		return event_take(collector, event, err);
+	tally->events++;
+	return true;
+}
+
 struct trace_consumer collector_consumer(struct collector *collector)
 {
-	return (struct trace_consumer){ .event = event_take, .context = collector };
+	return (struct trace_consumer){ .event = event_count, .context = collector };
 }

@@ -5,6 +5,7 @@
 #include "trigger/report/html.h"
 #include "trigger/report/input.h"
 #include "trigger/report/nettrace4.h"
+#include "trigger/report/table.h"
 
 const struct report_format *const report_formats[] = {
 	&format_top,   &format_summary, &format_folded, &format_html,	   &format_speedscope,
@@ -156,7 +157,21 @@ static bool report_load(const char *path, const struct report_format *format,
 		report->measure = profile_default_measure(
 			report->baseline && !loaded->profile.entry_count ? report->baseline
 									 : report->profile);
-	return true;
+	return !options->function || table_find_function(report, &report->function, err);
+}
+
+static bool report_write(const struct report *report, const struct report_format *format,
+			 struct output *output, struct profattach_error *err)
+{
+	if (!report->options->json || !format->json)
+		return format->write(report, output_begin(output), err);
+	SCOPED_JSON json_object *json = NULL;
+	if (!format->json(report, &json, err))
+		return false;
+	const char *text = json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE);
+	if (text)
+		(void)fprintf(output_begin(output), "%s\n", text);
+	return text || fail_memory(err);
 }
 
 bool report_render_output(const char *path, const struct report_format *format,
@@ -166,7 +181,7 @@ bool report_render_output(const char *path, const struct report_format *format,
 {
 	SCOPED(loaded_release) struct loaded loaded = { 0 };
 	if (!report_load(path, format, options, operation, &loaded, err) ||
-	    !format->write(&loaded.report, output_begin(output), err))
+	    !report_write(&loaded.report, format, output, err))
 		return false;
 	losses_notify(&loaded.report, format);
 	if (facts_out)

@@ -17,6 +17,7 @@ struct report_options {
 	const char *baseline;	       // The path of an older trace to compare with.
 	const char *function;	       // top: show its callers and callees.
 	uint64_t limit;		       // top: rows in a table.
+	bool json;		       // top, summary: write the JSON form, on one line.
 	bool by_total;		       // top: rank by total, not by self.
 	bool lines;		       // Tell the lines of a function apart.
 	bool roots;		       // folded: begin each stack with its process and thread.
@@ -30,6 +31,7 @@ struct report {
 	const struct profile *profile;	  // Filtered, and at the format's `detail`.
 	const struct profile *baseline;	  // NULL unless comparing.
 	enum measure measure;		  // The one that was asked for, or the default.
+	const char *function;		  // The full name that the options mean, or NULL.
 	struct names *names;		  // Has been fed the whole trace.
 	const struct report_input *input; // For a second pass; see report_replay.
 };

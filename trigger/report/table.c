@@ -104,16 +104,16 @@ static bool neighbours_rank(const struct profile *profile, enum measure measure,
 struct query {
 	const struct report *report;
 	enum measure measure;
-	const char *function;
 	enum side side;
 };
 
 static bool ranks_get(const struct query *query, const struct profile *profile,
 		      struct bytes *ranks_out, struct profattach_error *err)
 {
-	return query->side == FUNCTIONS ? profile_rank(profile, query->measure, ranks_out, err)
-					: neighbours_rank(profile, query->measure, query->function,
-							  query->side, ranks_out, err);
+	return query->side == FUNCTIONS
+		       ? profile_rank(profile, query->measure, ranks_out, err)
+		       : neighbours_rank(profile, query->measure, query->report->function,
+					 query->side, ranks_out, err);
 }
 
 // `rows` has one row for each frame of the newer profile. Frames that it lacks are added.
@@ -186,23 +186,22 @@ static bool rows_create(struct query *query, uint64_t limit, struct bytes *rows_
 	size_t count = 0;
 	rows = BYTES_ITEMS(struct table_row, rows_out);
 	FOR_EACH (const struct table_row, row, rows_out)
-		if (row->frame && (query->side != FUNCTIONS || !query->function ||
-				   strcmp(row->frame->function, query->function) == 0))
+		if (row->frame && (query->side != FUNCTIONS || !query->report->function ||
+				   strcmp(row->frame->function, query->report->function) == 0))
 			rows[count++] = *row;
 	qsort_r(rows, count, sizeof(*rows), row_compare, query);
 	rows_out->size = (count < limit ? count : limit) * sizeof(*rows);
 	return true;
 }
 
-bool table_create(const struct report *report, enum measure measure, const char *function,
-		  uint64_t limit, struct table *table_out, struct profattach_error *err)
+bool table_create(const struct report *report, enum measure measure, uint64_t limit,
+		  struct table *table_out, struct profattach_error *err)
 {
 	struct bytes *sides[] = { [CALLERS] = &table_out->callers,
 				  [CALLEES] = &table_out->callees,
 				  [FUNCTIONS] = &table_out->functions };
-	for (enum side side = function ? CALLERS : FUNCTIONS; side <= FUNCTIONS; side++)
-		if (!rows_create(&(struct query){ report, measure, function, side }, limit,
-				 sides[side], err))
+	for (enum side side = report->function ? CALLERS : FUNCTIONS; side <= FUNCTIONS; side++)
+		if (!rows_create(&(struct query){ report, measure, side }, limit, sides[side], err))
 			return false;
 	return true;
 }

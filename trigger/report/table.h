@@ -19,7 +19,6 @@ struct table {
 bool table_find_function(const struct report *report, const char **function_out,
 			 struct profattach_error *err);
 
-// `function` is NULL, or a full name.
-bool table_create(const struct report *report, enum measure measure, const char *function,
-		  uint64_t limit, struct table *table_out, struct profattach_error *err);
+bool table_create(const struct report *report, enum measure measure, uint64_t limit,
+		  struct table *table_out, struct profattach_error *err);
 void table_release(struct table *table);

@@ -12,30 +12,28 @@ enum {
 	MODULE_WIDTH_MAX = 32,
 };
 
-// Which tables there are, and what they are about.
+// Which tables there are, and how long.
 struct plan {
 	enum measure measures[MEASURE_COUNT];
 	size_t count;
-	const char *function;
 	uint64_t limit;
 };
 
-static bool plan_create(const struct report *report, struct plan *plan_out,
-			struct profattach_error *err)
+static struct plan plan_of(const struct report *report)
 {
 	const struct report_options *options = report->options;
-	*plan_out = (struct plan){ .measures = { report->measure }, .count = 1 };
+	struct plan plan = { .measures = { report->measure }, .count = 1 };
 	for (enum measure measure = 0; !options->measure && measure < MEASURE_COUNT; measure++) {
 		bool part_of_wall = measure == MEASURE_RUNNING || measure == MEASURE_WAITING;
 		bool present = report->profile->totals[measure].samples ||
 			       (report->baseline && report->baseline->totals[measure].samples);
 		if (present && !part_of_wall && measure != report->measure)
-			plan_out->measures[plan_out->count++] = measure;
+			plan.measures[plan.count++] = measure;
 	}
-	plan_out->limit = options->limit	? options->limit
-			  : plan_out->count > 2 ? ROWS_AMONG_SEVERAL
-						: ROWS_ALONE;
-	return !options->function || table_find_function(report, &plan_out->function, err);
+	plan.limit = options->limit   ? options->limit
+		     : plan.count > 2 ? ROWS_AMONG_SEVERAL
+				      : ROWS_ALONE;
+	return plan;
 }
 
 static void values_print(const struct report *report, enum measure measure,
@@ -100,9 +98,7 @@ static bool rows_print(const struct report *report, enum measure measure, const 
 
 static bool top_write(const struct report *report, FILE *out, struct profattach_error *err)
 {
-	struct plan plan;
-	if (!plan_create(report, &plan, err))
-		return false;
+	struct plan plan = plan_of(report);
 	const struct profile *profile = report->profile, *baseline = report->baseline;
 	if (baseline) {
 		(void)fputs("Old trace\n", out);
@@ -127,7 +123,7 @@ static bool top_write(const struct report *report, FILE *out, struct profattach_
 		}
 		facts_print_measure(profile, measure, out);
 		SCOPED(table_release) struct table table = { 0 };
-		if (!table_create(report, measure, plan.function, plan.limit, &table, err) ||
+		if (!table_create(report, measure, plan.limit, &table, err) ||
 		    !rows_print(report, measure, &table.functions, "Function",
 				report->options->by_total, out, err) ||
 		    !rows_print(report, measure, &table.callers, "Called by", true, out, err) ||
@@ -160,9 +156,7 @@ static void rows_json(const struct report *report, const struct bytes *rows, jso
 static bool top_json(const struct report *report, json_object **json_out,
 		     struct profattach_error *err)
 {
-	struct plan plan;
-	if (!plan_create(report, &plan, err))
-		return false;
+	struct plan plan = plan_of(report);
 	SCOPED_JSON json_object *top = facts_json(report->profile);
 	if (report->baseline)
 		json_object_object_add(top, "old", facts_json(report->baseline));
@@ -172,7 +166,7 @@ static bool top_json(const struct report *report, json_object **json_out,
 	for (size_t i = 0; i < plan.count; i++) {
 		enum measure measure = plan.measures[i];
 		SCOPED(table_release) struct table table = { 0 };
-		if (!table_create(report, measure, plan.function, plan.limit, &table, err))
+		if (!table_create(report, measure, plan.limit, &table, err))
 			return false;
 		json_object *object = facts_measure_json(report->profile, measure);
 		json_object_object_add(tables, measures[measure].name, object);
@@ -180,7 +174,7 @@ static bool top_json(const struct report *report, json_object **json_out,
 			json_set_number(object, "old_total",
 					report->baseline->totals[measure].value);
 		rows_json(report, &table.functions, json_set_array(object, "functions"));
-		if (plan.function) {
+		if (report->function) {
 			rows_json(report, &table.callers, json_set_array(object, "callers"));
 			rows_json(report, &table.callees, json_set_array(object, "callees"));
 		}
