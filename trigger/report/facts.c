@@ -77,7 +77,7 @@ void facts_print_measure(const struct profile *profile, enum measure measure, FI
 	if (measure == info->kind && measure != MEASURE_EVENTS)
 		(void)fprintf(out, " in %s sample%s", MEASURE_TEXT(UNIT_COUNT, total->samples),
 			      plural(total->samples));
-	if (measure <= MEASURE_THREAD_TIME && profile->rate_hz > 0)
+	if (measure <= MEASURE_THREAD_TIME && total->value && profile->rate_hz > 0)
 		(void)fprintf(out, " at %.0f Hz", profile->rate_hz);
 	if (measure == MEASURE_WALL)
 		(void)fprintf(out, "; %s running, %s waiting",

@@ -9,7 +9,7 @@
 enum {
 	ROWS_ALONE = 20,
 	ROWS_AMONG_SEVERAL = 10,
-	MODULE_WIDTH_MAX = 32,
+	MODULE_WIDTH_MAX = 40,
 };
 
 // Which tables there are, and how long.
