@@ -24,6 +24,7 @@ install(DIRECTORY include/ DESTINATION include)
 
 # A built-in profiler is profilers/NAME.c or the folder profilers/NAME.
 file(GLOB profilers CONFIGURE_DEPENDS profilers/*)
+list(FILTER profilers EXCLUDE REGEX "\\.h$")
 foreach(profiler ${profilers})
 	get_filename_component(name ${profiler} NAME_WE)
 	file(GLOB profiler_sources CONFIGURE_DEPENDS profilers/${name}.c profilers/${name}/*.c)

@@ -11,6 +11,7 @@ enum {
 	PROFILERS_MAX = 16
 };
 #define SETTLE_INTERVAL_NS (100 * NS_PER_MS)
+#define SETTLE_PAUSE_PER_THREAD_NS (200 * NS_PER_US)
 #define QUIESCE_RETRY_NS NS_PER_MS
 
 // The C++ ABI's atexit, whose entries can be taken back.
@@ -194,7 +195,8 @@ uint64_t profilers_upkeep(uint64_t now_ns)
 			continue;
 		}
 		if (profiler->sampler && settling)
-			sampler_settle(profiler->sampler, false);
+			next_settle_ns += SETTLE_PAUSE_PER_THREAD_NS *
+					  sampler_settle(profiler->sampler, false);
 		if (profiler->sampler)
 			due_ns = earlier(due_ns, next_settle_ns);
 		if (profiler->tick && now_ns >= profiler->next_tick_ns) {
@@ -216,7 +218,7 @@ void profilers_face_exit(void)
 		if (profiler->handle && !(profiler->entry->flags & PROFATTACH_STAY_AT_EXIT))
 			atomic_store(&profiler->leaving, true);
 		else if (profiler->handle && profiler->sampler)
-			sampler_settle(profiler->sampler, true);
+			(void)sampler_settle(profiler->sampler, true);
 	}
 }
 

@@ -6,6 +6,7 @@
 #include "agent/guest/private.h"
 #include "agent/host/worker.h"
 #include "agent/sampling/threads.h"
+#include "agent/sampling/view.h"
 #include "agent/unwind/unwind.h"
 #include "common/clock.h"
 
@@ -71,7 +72,7 @@ static void threads_copy(void *context)
 {
 	struct thread_query *query = context;
 	const pid_t *tids;
-	query->count = threads_list(&tids);
+	query->count = threads_list(&tids, NULL);
 	for (size_t i = 0; i < query->count && i < query->capacity; i++)
 		query->tids[i] = tids[i];
 }
@@ -171,6 +172,8 @@ void services_provide(struct profiler *profiler)
 		.every = every,
 		.stack = unwind_here,
 		.threads = threads,
+		.thread_cpu_ns = view_cpu_ns,
+		.thread_view = view_take,
 		.modules = modules,
 		.provider_register = provider_register,
 		.event_register = profattach_event_register,

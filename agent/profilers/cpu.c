@@ -1,8 +1,8 @@
 // The cpu profiler: writes each sample as a Universal.Events "cpu" event. Client data: hz=N
+#include "agent/profilers/setting.h"
 #include "common/varint.h"
 
 #include <profattach/profiler.h>
-#include <stdlib.h>
 #include <string.h>
 
 static const struct profattach_host *host;
@@ -34,9 +34,7 @@ static int attach(const struct profattach_host *given, const void *data, size_t 
 		host->error(host, "cannot register its event");
 		return 1;
 	}
-	const char *hz = strstr(data, "hz=");
-	int error = host->sample_cpu(host, hz ? (uint32_t)strtoul(hz + strlen("hz="), NULL, 10) : 0,
-				     on_sample);
+	int error = host->sample_cpu(host, (uint32_t)setting_read(data, "hz="), on_sample);
 	if (error)
 		host->error(host, "cannot sample: %s", strerror(error));
 	return error;

@@ -15,13 +15,8 @@
 
 // At the tick rate the timer's period only sets how finely samples are weighed.
 #define FINE_PERIOD_NS (100 * NS_PER_US)
-#define FOLLOW_INTERVAL_NS (10 * NS_PER_MS)
 // A thread that has run this long past its period with no sample has blocked the signal.
 #define SILENCE_NS (500 * NS_PER_MS)
-// Looking for new threads takes at most this share of a core.
-enum {
-	FOLLOW_COST_DIVISOR = 100
-};
 
 static pthread_mutex_t lock; // Guards all but what handlers use. Never held around a callback.
 static uint32_t last_serial;
@@ -174,26 +169,16 @@ uint64_t samplers_follow_threads(uint64_t now_ns)
 {
 	(void)pthread_mutex_lock(&lock);
 	if (now_ns >= next_follow_ns) {
-		uint64_t cost_ns = 0;
-		const pid_t *tids = NULL;
-		size_t count = 0;
+		next_follow_ns = FUTEX_FOREVER;
 		for (size_t i = 0; i < SAMPLERS_MAX; i++) {
 			struct sampler *sampler = &sampling.samplers[i];
 			if (!atomic_load(&sampler->running))
 				continue;
-			if (!tids) {
-				cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-				count = threads_list(&tids);
-			}
+			const pid_t *tids;
+			size_t count = threads_list(&tids, &next_follow_ns);
 			watches_update(sampler, tids, count);
 			if (sampler->fast_period_ns)
 				fast_clocks_update(sampler, fast_signal_is_ours());
-		}
-		next_follow_ns = FUTEX_FOREVER;
-		if (tids) {
-			cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cost_ns;
-			next_follow_ns =
-				now_ns + FOLLOW_INTERVAL_NS + cost_ns * FOLLOW_COST_DIVISOR;
 		}
 	}
 	uint64_t next_ns = next_follow_ns;
@@ -208,6 +193,7 @@ static void begin_on_listener(void *context)
 	sampler->base_ns = program_cpu_ns();
 	atomic_store(&sampler->running, true);
 	next_follow_ns = 0;
+	threads_expire();
 	(void)pthread_mutex_unlock(&lock);
 	(void)samplers_follow_threads(clock_now_ns());
 }
@@ -226,7 +212,7 @@ static void unsampled_report(const struct sampler *sampler, pid_t tid, uint64_t 
 
 // Reports what a watch owes beyond `slack_ns`, and what no watch will ever cover: the start and end
 // of threads, and threads that were never seen.
-static void settle(struct sampler *sampler, uint64_t slack_ns)
+static size_t settle(struct sampler *sampler, uint64_t slack_ns)
 {
 	enum {
 		BATCH = 64
@@ -261,16 +247,19 @@ static void settle(struct sampler *sampler, uint64_t slack_ns)
 		owed[count++].ns = total_ns - covered_ns;
 		sampler->settled_ns += total_ns - covered_ns;
 	}
+	size_t watched = sampler->count;
 	(void)pthread_mutex_unlock(&lock);
 
 	for (size_t i = 0; i < count; i++)
 		unsampled_report(sampler, owed[i].tid, owed[i].ns);
+	return watched;
 }
 
-void sampler_settle(struct sampler *sampler, bool ending)
+size_t sampler_settle(struct sampler *sampler, bool ending)
 {
-	if (atomic_load(&sampler->running))
-		settle(sampler, ending ? 0 : SILENCE_NS + sampler->timer_period_ns);
+	if (!atomic_load(&sampler->running))
+		return 0;
+	return settle(sampler, ending ? 0 : SILENCE_NS + sampler->timer_period_ns);
 }
 
 static void end_on_listener(void *context)
@@ -292,7 +281,7 @@ bool sampler_destroy(struct sampler *sampler)
 	if (atomic_load(&sampler->inside))
 		return false;
 	if (sampler->ever_used)
-		settle(sampler, sampler->tick_ns);
+		(void)settle(sampler, sampler->tick_ns);
 	// With no listener there are no descriptors either.
 	if (!private_call(end_on_listener, sampler))
 		end_on_listener(sampler);
@@ -322,6 +311,7 @@ void samplers_abandon(void)
 void samplers_forget(void)
 {
 	// Timers and the listener's descriptors do not come through a fork.
+	threads_expire();
 	lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	for (size_t i = 0; i < SAMPLERS_MAX; i++) {
 		struct sampler *sampler = &sampling.samplers[i];

@@ -11,8 +11,8 @@ int sampler_create(uint32_t hz, void (*on_sample)(const struct profattach_sample
 void sampler_start(struct sampler *sampler);
 
 // Reports, on the calling thread, the CPU time that no sample will see. With `ending`, no sample
-// is expected any more.
-void sampler_settle(struct sampler *sampler, bool ending);
+// is expected any more. Returns the number of threads that it looked at.
+size_t sampler_settle(struct sampler *sampler, bool ending);
 
 // Stops it. True once no thread is inside its callback, and it is gone; until then, call again.
 bool sampler_destroy(struct sampler *sampler);

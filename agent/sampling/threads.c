@@ -3,13 +3,21 @@
 
 #include "agent/guest/thread.h"
 #include "agent/record/recording.h"
+#include "common/clock.h"
 #include "common/scope.h"
 
 #include <fcntl.h>
 
-static pid_t tids[THREADS_MAX];
+#define LIFETIME_MIN_NS (10 * NS_PER_MS)
+enum {
+	LIFETIME_PER_COST = 100
+};
 
-static bool proc_is_ours(void)
+static pid_t tids[THREADS_MAX];
+static size_t listed;
+static uint64_t expiry_ns;
+
+bool threads_are_in_proc(void)
 {
 	char self[16] = "";
 	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
@@ -18,8 +26,9 @@ static bool proc_is_ours(void)
 
 static size_t from_proc(void)
 {
-	SCOPED_FD int folder =
-		proc_is_ours() ? open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	SCOPED_FD int folder = threads_are_in_proc()
+				       ? open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+				       : -1;
 	_Alignas(struct dirent64) char entries[8192];
 	size_t count = 0;
 	for (ssize_t size;
@@ -40,7 +49,7 @@ static int tid_compare(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-size_t threads_list(const pid_t **tids_out)
+static size_t list_make(void)
 {
 	size_t found = from_proc();
 	for (int slot = 0; !found && slot < RECORDINGS_MAX; slot++)
@@ -54,6 +63,25 @@ size_t threads_list(const pid_t **tids_out)
 		if (tids[i] > 0 && !thread_is_ours(tids[i]) &&
 		    (!count || tids[i] != tids[count - 1]))
 			tids[count++] = tids[i];
-	*tids_out = tids;
 	return count;
+}
+
+size_t threads_list(const pid_t **tids_out, uint64_t *expiry_ns_out)
+{
+	uint64_t now_ns = clock_now_ns();
+	if (now_ns >= expiry_ns) {
+		uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+		listed = list_make();
+		uint64_t cost_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns;
+		expiry_ns = now_ns + LIFETIME_MIN_NS + cost_ns * LIFETIME_PER_COST;
+	}
+	*tids_out = tids;
+	if (expiry_ns_out)
+		*expiry_ns_out = expiry_ns;
+	return listed;
+}
+
+void threads_expire(void)
+{
+	expiry_ns = 0;
 }

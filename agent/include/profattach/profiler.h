@@ -38,6 +38,24 @@ struct profattach_module {
 	uintptr_t bias;	      // Address in memory minus address in the file.
 };
 
+enum profattach_thread_state {
+	PROFATTACH_THREAD_RUNNING, // Or ready to run.
+	PROFATTACH_THREAD_WAITING,
+	PROFATTACH_THREAD_UNINTERRUPTIBLE,
+	PROFATTACH_THREAD_STOPPED,
+	PROFATTACH_THREAD_ENDED,
+	PROFATTACH_THREAD_UNKNOWN, // The process cannot read its own /proc.
+};
+
+// What a thread is doing.
+struct profattach_thread_view {
+	uint32_t state;	     // enum profattach_thread_state
+	int32_t system_call; // The number of the one that it is blocked in, or -1.
+	uint64_t cpu_ns;     // While its CPU time stays at this, the view holds.
+	size_t frame_count;  // 0 for a thread that is running.
+	uintptr_t frames[PROFATTACH_STACK_MAX];
+};
+
 // Append-only: check `size` before using a member that is newer than your oldest agent. It is
 // valid from `attach` until `detach` returns. Calls that return int give 0 or an errno value.
 struct profattach_host {
@@ -65,9 +83,15 @@ struct profattach_host {
 	// `capacity` is at least 2. Returns the number of frames. Any thread; signal-safe.
 	size_t (*stack)(unsigned skip, uintptr_t *frames, size_t capacity);
 
-	// Stores the ids of the program's own threads. Returns how many there are, which may be
-	// more.
+	// Stores the sorted ids of the program's threads. Returns how many there are, which may be
+	// more. The list may be some milliseconds old.
 	size_t (*threads)(int *tids, size_t capacity);
+
+	// A thread's CPU time, or 0 once it has ended. Cheap; any thread; signal-safe.
+	uint64_t (*thread_cpu_ns)(int tid);
+
+	// Looks at another thread without stopping or signalling it. Not from a signal handler.
+	void (*thread_view)(int tid, struct profattach_thread_view *view);
 
 	// Calls `visit` for the program and each loaded library. It must not load or unload any.
 	void (*modules)(void (*visit)(const struct profattach_module *module, void *context),
