@@ -72,6 +72,8 @@ enum {
 	RECORD_COMMITTED = 1 << 16,
 	RECORD_HAS_ACTIVITY = 1 << 17,
 	RECORD_HAS_STACK = 1 << 18,
+	RECORD_NEW_THREAD =
+		1 << 19, // Its thread's first, so any earlier one with that id has ended.
 	RECORD_TYPE_SHIFT = 24,
 };
 

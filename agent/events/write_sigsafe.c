@@ -100,9 +100,11 @@ static void content_write(const struct profattach_event *event, const struct con
 	uint32_t handle, enabled = event_read(event, &handle);
 	if (!enabled)
 		return;
-	uint64_t own_bits = append_tid_bits();
-	uint64_t tid_bits = content->tid ? (uint64_t)content->tid << TID_SHIFT : own_bits;
-	const struct profattach_guid *ids = tid_bits == own_bits ? activity_current() : NULL;
+	uint64_t tid_bits = append_tid_bits();
+	bool own = !content->tid || (uint64_t)content->tid == tid_bits >> TID_SHIFT;
+	if (!own)
+		tid_bits = (uint64_t)content->tid << TID_SHIFT;
+	const struct profattach_guid *ids = own ? activity_current() : NULL;
 	size_t size = sizeof(struct record) + content->size;
 	uint64_t head = tid_bits | event_type_bits(handle);
 	if (ids) {

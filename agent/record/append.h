@@ -7,6 +7,7 @@
 struct appender {
 	_Atomic uint64_t places[RECORDINGS_MAX];
 	_Atomic uint64_t tid_bits; // The thread's id, placed for a record's head; 0 until needed.
+	_Atomic uint64_t collided_at; // The state of its chunk after it last lost an exchange.
 };
 
 extern __attribute__((visibility("hidden"))) _Thread_local struct appender appender;
@@ -18,6 +19,7 @@ enum {
 
 uint64_t append_learn_tid(void);
 
+// The bits of a record's head that name the calling thread.
 static inline uint64_t append_tid_bits(void)
 {
 	uint64_t bits = atomic_load_explicit(&appender.tid_bits, memory_order_relaxed);

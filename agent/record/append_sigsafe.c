@@ -6,13 +6,27 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+	COLLISIONS_APART_BYTES = 4096
+};
+
 _Thread_local struct appender appender;
 
 uint64_t append_learn_tid(void)
 {
 	uint64_t bits = (uint64_t)gettid() << TID_SHIFT;
 	atomic_store_explicit(&appender.tid_bits, bits, memory_order_relaxed);
-	return bits;
+	return bits | RECORD_NEW_THREAD;
+}
+
+// A signal or a preemption loses a thread one exchange now and then, and leaving the chunk for that
+// would waste it. Only a writer on another processor does so again within a few records.
+static enum reserve_first after_collision(const struct slot *slot, int index)
+{
+	uint64_t state =
+		atomic_load(&slot->header->chunks[place_chunk(appender.places[index])].state);
+	uint64_t apart = state - atomic_exchange(&appender.collided_at, state);
+	return apart < COLLISIONS_APART_BYTES ? RESERVE_IN_FRESH : RESERVE_IN_SAME;
 }
 
 struct reservation append_elsewhere(int index, uint64_t head, bool contended,
@@ -25,7 +39,9 @@ struct reservation append_elsewhere(int index, uint64_t head, bool contended,
 	if (!terms.enabled || __atomic_load_n(terms.enabled, __ATOMIC_ACQUIRE) & 1U << index) {
 		int errno_before = errno;
 		room = slot_reserve(slot, &appender.places[index],
-				    record_span(head & RECORD_SIZE_MAX), contended, terms.lossless);
+				    record_span(head & RECORD_SIZE_MAX),
+				    contended ? after_collision(slot, index) : RESERVE_IN_LATEST,
+				    terms.lossless);
 		if (!room.record && terms.enabled)
 			slot_count_drop(slot, (uint32_t)(head >> TID_SHIFT));
 		errno = errno_before;

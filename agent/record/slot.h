@@ -80,9 +80,15 @@ void slot_leave(struct slot *slot);
 // The rest are called between those two.
 bool slot_is_leased(const struct slot *slot);
 
-// Reserves in another chunk, and makes that the thread's *place. A thread that has met contention
-// gets a chunk of its own; the others share, so that idle threads cost no room.
+// Where to look first. Threads share chunks, so that idle ones cost no room, until they collide.
+enum reserve_first {
+	RESERVE_IN_LATEST,
+	RESERVE_IN_SAME,
+	RESERVE_IN_FRESH,
+};
+
+// Reserves wherever there is room, and makes that the thread's *place.
 struct reservation slot_reserve(struct slot *slot, _Atomic uint64_t *place, uint32_t span,
-				bool contended, bool lossless);
+				enum reserve_first first, bool lossless);
 
 void slot_count_drop(struct slot *slot, uint32_t tid);

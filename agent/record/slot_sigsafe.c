@@ -74,12 +74,14 @@ static uint64_t chunk_open(struct slot *slot)
 }
 
 static struct reservation room_find(struct slot *slot, _Atomic uint64_t *place, uint32_t span,
-				    bool alone)
+				    enum reserve_first where)
 {
 	struct reservation reservation = { 0 };
-	for (int attempt = 0; attempt < RESERVE_ATTEMPTS; attempt++, alone = true) {
-		uint64_t fresh = alone ? chunk_open(slot) : 0;
-		uint64_t chosen = fresh ? fresh : atomic_load(&slot->latest);
+	for (int attempt = 0; attempt < RESERVE_ATTEMPTS; attempt++) {
+		uint64_t fresh = where == RESERVE_IN_FRESH ? chunk_open(slot) : 0;
+		uint64_t chosen =
+			fresh ? fresh
+			      : atomic_load(where == RESERVE_IN_SAME ? place : &slot->latest);
 		cycles_fence();
 		enum reserve_outcome outcome = slot_try_reserve(slot, chosen, span, &reservation);
 		if (outcome == RESERVE_DONE) {
@@ -88,8 +90,9 @@ static struct reservation room_find(struct slot *slot, _Atomic uint64_t *place, 
 				atomic_store(&slot->latest, fresh);
 			break;
 		}
-		if (outcome == RESERVE_NO_ROOM && alone && !fresh)
+		if (outcome == RESERVE_NO_ROOM && where == RESERVE_IN_FRESH && !fresh)
 			break;
+		where = RESERVE_IN_FRESH;
 	}
 	return reservation;
 }
@@ -113,11 +116,11 @@ static bool room_await(struct slot *slot, unsigned seen)
 }
 
 struct reservation slot_reserve(struct slot *slot, _Atomic uint64_t *place, uint32_t span,
-				bool contended, bool lossless)
+				enum reserve_first first, bool lossless)
 {
 	for (;;) {
 		unsigned freed = atomic_load(&slot->header->freed);
-		struct reservation reservation = room_find(slot, place, span, contended);
+		struct reservation reservation = room_find(slot, place, span, first);
 		if (reservation.record || !lossless || !room_await(slot, freed))
 			return reservation;
 	}

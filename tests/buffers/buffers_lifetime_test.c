@@ -59,8 +59,8 @@ static void a_thousand_recordings_beside_busy_writers_leave_no_growth(void **sta
 	for (int cycle = 0; cycle < CYCLES || cycles_with_events < 10; cycle++) {
 		struct shared_memory memory;
 		assert_true(shared_memory_create("profattach-test",
-						 BUFFERS_SIZE_MIN + cycle % 2 * CHUNK_SIZE, true,
-						 &memory, &err));
+						 BUFFERS_SIZE_MIN + cycle % 2 * CHUNK_SIZE,
+						 CHUNK_SIZE, true, &memory, &err));
 		struct buffers_header *header = memory.data;
 		header->layout = BUFFERS_LAYOUT;
 		header->free[0] = UINT64_MAX; // More than there are.
@@ -224,6 +224,35 @@ static void the_trigger_lists_threads_for_an_agent_that_asks(void **state)
 	rig_release(&rig);
 }
 
+static void a_crowd_of_processes_starts_small_and_grows_under_load(void **state)
+{
+	(void)state;
+	enum {
+		SIZE = 2 * DRAIN_SIZE_FOR_SAMPLES,
+		EVENTS = SIZE / 32 // Of 24 bytes: too many for the start, but not for the whole.
+	};
+	struct rig rig;
+	rig_prepare(&rig, BUFFERS_SIZE_MIN);
+	do {
+		drain_source_retire(rig.source);
+		rig.source = drain_add(rig.drain, &rig.self, SIZE, &(struct profattach_error){ 0 });
+		rig_pass(&rig);
+	} while (rig.source->memory.allocated == SIZE);
+	rig.slot = recording_open(drain_source_fd(rig.source), drain_lease_fd(rig.drain),
+				  &(const char *){ 0 });
+	assert_true(registry_enable(rig.slot, &everything, 1));
+
+	for (int i = 0; i < OVERFLOWING + EVENTS; i++) {
+		test_plain(1);
+		if (i == OVERFLOWING)
+			rig_pass(&rig);
+	}
+	rig_finish(&rig);
+
+	assert_int_equal(rig_count(&rig), OVERFLOWING + EVENTS);
+	rig_release(&rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -234,6 +263,7 @@ int main(void)
 		cmocka_unit_test(
 			lossless_writers_do_not_wait_for_a_trigger_that_has_gone_or_stopped),
 		cmocka_unit_test(a_forked_child_leaves_the_buffers_alone),
+		cmocka_unit_test(a_crowd_of_processes_starts_small_and_grows_under_load),
 		cmocka_unit_test(the_trigger_lists_threads_for_an_agent_that_asks),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/time.h>
 
 enum {
 	PLAIN = 1,
@@ -124,6 +125,41 @@ static void signal_handlers_may_write_inside_a_write(void **state)
 	(void)state;
 	race(1, false, true);
 	race(4, false, true);
+}
+
+static void switch_activities(struct writer *writer)
+{
+	own_writer = writer;
+	for (uint8_t fill = 1; writer->nested < writer->quota; fill = fill % 3 + 1) {
+		struct profattach_guid id;
+		memset(&id, fill, sizeof(id));
+		profattach_activity_set(&id, &id);
+	}
+	own_writer = NULL;
+}
+
+static void a_signal_handler_never_sees_half_an_activity(void **state)
+{
+	(void)state;
+	struct rig rig;
+	rig_start(&rig, BUFFERS_SIZE_MIN, "Test");
+	struct writer writer = { .quota = 2000 };
+	struct timeval often = { .tv_usec = 50 };
+	assert_int_equal(
+		sigaction(SIGALRM, &(struct sigaction){ .sa_handler = write_nested }, NULL), 0);
+
+	setitimer(ITIMER_REAL, &(struct itimerval){ often, often }, NULL);
+	switch_activities(&writer);
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	profattach_activity_set(NULL, NULL);
+	rig_finish(&rig);
+
+	assert_true(rig_count(&rig) >= writer.quota);
+	FOR_EACH (struct seen, event, &rig.seen) {
+		const uint8_t *bytes = (const uint8_t *)event->activity;
+		assert_memory_equal(bytes, bytes + 1, sizeof(event->activity) - 1);
+	}
+	rig_release(&rig);
 }
 
 static void lossless_events_wait_for_room(void **state)
@@ -267,6 +303,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_threads_events_are_kept_in_order_or_counted),
 		cmocka_unit_test(signal_handlers_may_write_inside_a_write),
+		cmocka_unit_test(a_signal_handler_never_sees_half_an_activity),
 		cmocka_unit_test(lossless_events_wait_for_room),
 		cmocka_unit_test(full_buffers_keep_the_oldest_events_and_count_the_rest),
 		cmocka_unit_test(

@@ -11,12 +11,16 @@ enum {
 	// The shares of a source's chunks that one pass finds in use.
 	BUSY_SHARE = 64,
 	PRESSED_SHARE = 8,
+	// So many sources have all their memory from the start. Later ones, such as the children of
+	// a build, start small and grow under load: clearing it all would hold up each one's start.
+	EAGER_SOURCES = 4,
 };
 
 struct drain {
 	struct symbolizer *symbolizer;
 	struct shared_memory lease;
 	struct drain_source *sources;
+	size_t sources_added;
 	struct merge merge;
 };
 
@@ -41,10 +45,10 @@ void drain_destroy(struct drain *drain)
 	if (drain->lease.data)
 		lease_end(&drain->lease);
 	shared_memory_release(&drain->lease);
-	for (struct drain_source *source; (source = drain->sources);) {
-		drain->sources = source->next;
-		source_destroy(source, drain->merge.clock.ns);
-	}
+	for (struct drain_source *source = drain->sources; source; source = source->next)
+		drain_source_retire(source);
+	if (drain->sources)
+		(void)drain_pass(drain);
 	if (drain->symbolizer)
 		symbolizer_destroy(drain->symbolizer);
 	merge_release(&drain->merge);
@@ -69,10 +73,12 @@ struct drain_source *drain_add(struct drain *drain, const struct process *proces
 			   "buffers cannot be %zu bytes", size);
 		return NULL;
 	}
+	size -= size % CHUNK_SIZE;
+	bool eager = drain->sources_added++ < EAGER_SOURCES || size < DRAIN_SIZE_FOR_SAMPLES;
 	// At the watermark, not now: a later time would push back the other sources' records.
 	struct drain_source *source =
-		source_create(drain->merge.writer, drain->symbolizer, process,
-			      size - size % CHUNK_SIZE, drain->merge.clock.ns, err);
+		source_create(drain->merge.writer, drain->symbolizer, process, size,
+			      eager ? size : DRAIN_SIZE_FOR_SAMPLES, drain->merge.clock.ns, err);
 	if (source) {
 		source->header->cycles_offered = drain->merge.clock.has_cycles;
 		source->next = drain->sources;
@@ -110,8 +116,10 @@ uint64_t drain_pass(struct drain *drain)
 	drain_clock_anchor(&merge->clock);
 	uint64_t now_ns = merge->clock.ns, rest_ns = REST_QUIET_NS;
 	for (struct drain_source *source = drain->sources; source; source = source->next) {
-		uint64_t wanted_ns = rest_after(source_collect(source, &merge->waiting),
-						source->geometry.chunk_count);
+		uint32_t collected = source_collect(source, &merge->waiting);
+		uint64_t wanted_ns = rest_after(collected, source->ready_count);
+		if (collected > source->ready_count / PRESSED_SHARE && !source->retiring)
+			source_grow(source);
 		rest_ns = wanted_ns < rest_ns ? wanted_ns : rest_ns;
 		thread_table_review(&source->threads, now_ns);
 	}

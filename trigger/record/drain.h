@@ -21,6 +21,7 @@ struct drain_totals {
 // The drain holds the lease: a page that tells the agents whether the trigger still wants the
 // recording. It lapses when the drain is destroyed, or when its thread or process dies.
 struct drain *drain_create(struct trace_writer *writer, struct profattach_error *err);
+// Retires the sources that remain, so it comes before trace_writer_finish.
 void drain_destroy(struct drain *drain);
 int drain_lease_fd(const struct drain *drain);
 void drain_end_lease(struct drain *drain);

@@ -122,6 +122,9 @@ static inline void record_write(struct merge *merge, const struct run *run, uint
 	const uint64_t *body = run_record(run, run->offset)->body;
 	uint32_t type = (head >> RECORD_TYPE_SHIFT) & RECORD_TYPE_MAX;
 	uint32_t size = (head & RECORD_SIZE_MAX) - sizeof(struct record);
+	uint32_t tid = (uint32_t)(head >> TID_SHIFT);
+	if (head & RECORD_NEW_THREAD)
+		thread_table_renew(&source->threads, tid);
 	if (type == RECORD_TYPE_MODULE) {
 		address_space_notice(source->space, memcpy(merge->copy, body, size), size,
 				     run->time_ns);
@@ -130,8 +133,7 @@ static inline void record_write(struct merge *merge, const struct run *run, uint
 	struct guid activity[2];
 	struct trace_record event = {
 		.metadata = source_metadata(source, type),
-		.thread = thread_table_number(&source->threads, (uint32_t)(head >> TID_SHIFT),
-					      run->time_ns),
+		.thread = thread_table_number(&source->threads, tid, run->time_ns),
 		.time_ns = run->time_ns,
 		.payload = body, // The writer only copies it.
 		.payload_size = size,

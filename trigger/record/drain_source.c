@@ -5,17 +5,28 @@
 
 #define HINT_INTERVAL_NS (20 * NS_PER_MS)
 
+enum {
+	GROWTH = 8 << 20 // Bytes at a time: the other sources wait meanwhile.
+};
+
 static void chunk_mark_free(struct drain_source *source, uint32_t chunk)
 {
 	atomic_fetch_or(&source->header->free[chunk / 64], UINT64_C(1) << chunk % 64);
 }
 
+static void chunks_offer(struct drain_source *source)
+{
+	size_t before_chunks = source->geometry.header_size + source->geometry.catalog_size;
+	while (source->ready_count < (source->memory.allocated - before_chunks) / CHUNK_SIZE)
+		chunk_mark_free(source, source->ready_count++);
+}
+
 struct drain_source *source_create(struct trace_writer *writer, struct symbolizer *symbolizer,
-				   const struct process *process, size_t size, uint64_t time_ns,
-				   struct profattach_error *err)
+				   const struct process *process, size_t size, size_t allocated,
+				   uint64_t time_ns, struct profattach_error *err)
 {
 	struct shared_memory memory;
-	if (!shared_memory_create("profattach-buffers", size, true, &memory, err))
+	if (!shared_memory_create("profattach-buffers", size, allocated, true, &memory, err))
 		return NULL;
 	struct buffers_geometry geometry = buffers_geometry(size);
 	struct drain_source *source = calloc(1, sizeof(*source));
@@ -43,9 +54,17 @@ struct drain_source *source_create(struct trace_writer *writer, struct symbolize
 		return NULL;
 	}
 	source->header->layout = BUFFERS_LAYOUT;
-	for (uint32_t chunk = 0; chunk < geometry.chunk_count; chunk++)
-		chunk_mark_free(source, chunk);
+	chunks_offer(source);
 	return source;
+}
+
+void source_grow(struct drain_source *source)
+{
+	struct shared_memory *memory = &source->memory;
+	size_t room = memory->size - memory->allocated;
+	if (room &&
+	    shared_memory_allocate(memory, memory->allocated + (room < GROWTH ? room : GROWTH)))
+		chunks_offer(source);
 }
 
 void source_destroy(struct drain_source *source, uint64_t time_ns)
@@ -72,7 +91,7 @@ static void type_define(struct drain_source *source, uint32_t type, const uint8_
 	bytes_append(&row, shared_row, size);
 	if (!row.failed)
 		BYTES_ITEMS(uint32_t, &source->types)
-		[type] = trace_writer_metadata(source->threads.writer, row.data, row.size);
+	[type] = trace_writer_metadata(source->threads.writer, row.data, row.size);
 }
 
 static void catalog_read(struct drain_source *source)
@@ -111,7 +130,7 @@ static bool chunk_collect(struct drain_source *source, uint32_t chunk, struct by
 
 uint32_t source_collect(struct drain_source *source, struct bytes *runs)
 {
-	uint32_t count = source->geometry.chunk_count, collected = 0;
+	uint32_t count = source->ready_count, collected = 0;
 	for (uint32_t first = 0; first < count; first += 64) {
 		for (uint64_t taken = ~atomic_load(&source->header->free[first / 64]); taken;
 		     taken &= taken - 1) {

@@ -12,6 +12,7 @@ struct drain_source {
 	struct buffers_geometry geometry;
 	struct buffers_header *header;
 	uint8_t *catalog, *chunks;
+	uint32_t ready_count; // The chunks that are allocated, and that writers have been given.
 
 	struct thread_table threads;
 	struct address_space *space;
@@ -35,9 +36,12 @@ struct run {
 };
 
 struct drain_source *source_create(struct trace_writer *writer, struct symbolizer *symbolizer,
-				   const struct process *process, size_t size, uint64_t time_ns,
-				   struct profattach_error *err);
+				   const struct process *process, size_t size, size_t allocated,
+				   uint64_t time_ns, struct profattach_error *err);
 void source_destroy(struct drain_source *source, uint64_t time_ns);
+
+// Gives the writers more chunks, if the size leaves room for any.
+void source_grow(struct drain_source *source);
 
 // Closes each chunk that writers have opened, and appends a struct run for it. Returns how many.
 uint32_t source_collect(struct drain_source *source, struct bytes *runs);

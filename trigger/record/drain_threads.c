@@ -129,6 +129,15 @@ static void thread_end(struct thread_table *table, struct thread *thread)
 	table->ended_count++;
 }
 
+void thread_table_renew(struct thread_table *table, uint32_t tid)
+{
+	uint32_t at = intern_find(&table->tids, &tid, sizeof(tid));
+	struct thread *threads = BYTES_ITEMS(struct thread, &table->threads);
+	if (at != INTERN_NONE && threads[at].number)
+		thread_end(table, &threads[at]);
+	table->last_tid = 0;
+}
+
 uint32_t thread_table_find(struct thread_table *table, uint32_t tid, uint64_t time_ns)
 {
 	uint32_t at = intern_find(&table->tids, &tid, sizeof(tid));

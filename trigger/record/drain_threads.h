@@ -28,6 +28,9 @@ void thread_table_release(struct thread_table *table);
 // Starts a pass: follows some renames and exits, with a bounded amount of work.
 void thread_table_review(struct thread_table *table, uint64_t now_ns);
 
+// The id has gone to a new thread.
+void thread_table_renew(struct thread_table *table, uint32_t tid);
+
 uint32_t thread_table_find(struct thread_table *table, uint32_t tid, uint64_t time_ns);
 
 // The writer's number for the thread that the process knew as `tid` at that time.
