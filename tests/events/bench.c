@@ -21,8 +21,10 @@
 #include <profattach/events.h>
 PROFATTACH_PROVIDER(bench, "Bench");
 PROFATTACH_EVENT(bench, plain, 1, PROFATTACH_INFO, 0, (u64, a), (u64, b));
-PROFATTACH_EVENT_WITH(bench, stack, 2, 0, 0, PROFATTACH_EVENT_STACK, PROFATTACH_INFO, 0, (u64, a), (u64, b));
-PROFATTACH_EVENT_WITH(bench, lossless, 3, 0, 0, PROFATTACH_EVENT_LOSSLESS, PROFATTACH_INFO, 0, (u64, a), (u64, b));
+PROFATTACH_EVENT_WITH(bench, stack, 2, 0, 0, PROFATTACH_EVENT_STACK, PROFATTACH_INFO, 0, (u64, a),
+		      (u64, b));
+PROFATTACH_EVENT_WITH(bench, lossless, 3, 0, 0, PROFATTACH_EVENT_LOSSLESS, PROFATTACH_INFO, 0,
+		      (u64, a), (u64, b));
 #endif
 
 enum {
@@ -89,7 +91,8 @@ int main(void)
 		for (uint64_t i = 0; i < count; i++)
 			pthread_join(threads[i], NULL);
 		double events = (double)(count * job.count);
-		printf("%f %f\n", (double)job.cpu_ns / events, (double)(clock_now_ns() - start_ns) / events);
+		printf("%f %f\n", (double)job.cpu_ns / events,
+		       (double)(clock_now_ns() - start_ns) / events);
 	}
 	return 0;
 }
