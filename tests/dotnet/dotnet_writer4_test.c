@@ -1,4 +1,6 @@
 // Reads back what the Nettrace 4 writer writes.
+#include "trigger/dotnet/splice.h"
+#include "trigger/nettrace/clr_events.h"
 #include "trigger/nettrace/downgrade.h"
 #include "trigger/nettrace/reader.h"
 #include "trigger/nettrace/writer4.h"
@@ -108,27 +110,51 @@ static void events_and_drops_come_back_as_written(void **state)
 	assert_true(read.complete);
 }
 
-static void an_insert_of_any_size_leaves_the_blocks_after_it_readable(void **state)
+static void write_names(struct bytes *trace, const char *provider, uint32_t id, uint32_t size)
+{
+	struct profattach_error err;
+	SCOPED_WRITER4 struct writer4 *writer = writer4_create((struct sink){ keep, trace }, &info);
+	uint32_t kind = writer4_kind(writer, &(struct trace_metadata){ .id = id, provider, "" });
+	writer4_event(writer, &(struct writer4_event){ kind, 9, START_NS, "12345678", size });
+	assert_true(writer4_finish(writer, &err));
+}
+
+static bool check_unless_name(void *context, const struct trace_event *event,
+			      struct profattach_error *err)
+{
+	return event->metadata->id == RUNDOWN_METHOD_AT_START || check_event(context, event, err);
+}
+
+static void names_spliced_in_anywhere_leave_the_trace_as_it_was(void **state)
 {
 	(void)state;
+	enum {
+		HOST_EVENTS = 20000,
+		PLACES = 24
+	};
 	SCOPED_BYTES struct bytes host = { 0 };
-	write_events(&host, 100);
-	for (uint32_t size = 0; size < 8; size++) {
+	write_events(&host, HOST_EVENTS);
+	for (uint32_t place = 1; place < PLACES; place++) {
 		struct profattach_error err;
-		SCOPED_BYTES struct bytes trace = { 0 };
-		bytes_append(&trace, host.data, WRITER4_HEADER_SIZE);
-		SCOPED_WRITER4 struct writer4 *writer =
-			writer4_create_insert((struct sink){ keep, &trace }, host.data);
-		writer4_event(writer, &(struct writer4_event){ writer4_kind(writer, &plain),
-							       .payload = "12345678", size });
-		assert_true(writer4_finish(writer, &err));
-		bytes_append(&trace, host.data + WRITER4_HEADER_SIZE,
-			     host.size - WRITER4_HEADER_SIZE);
+		SCOPED_BYTES struct bytes trace = { 0 }, rundown = { 0 }, loads = { 0 };
+		write_names(&rundown, RUNDOWN_PROVIDER, RUNDOWN_METHOD_AT_END, place % 4);
+		write_names(&loads, RUNTIME_PROVIDER, RUNTIME_METHOD_LOAD, place % 7);
+		SCOPED_SPLICE struct splice *splice =
+			splice_create((struct sink){ keep, &trace }, &rundown);
+		struct sink to_trace = splice_trace_sink(splice),
+			    to_loads = splice_loads_sink(splice);
+		size_t cut = host.size / PLACES * place;
+		uint64_t seen = 0;
 
-		struct trace_info read = read_back(&trace, (struct trace_consumer){ 0 });
+		assert_true(to_trace.write(splice, host.data, cut, &err));
+		assert_true(to_loads.write(splice, loads.data, loads.size, &err));
+		assert_true(to_trace.write(splice, host.data + cut, host.size - cut, &err));
 
-		assert_int_equal(read.events, 101);
-		assert_int_equal(read.dropped, 0);
+		struct trace_info read =
+			read_back(&trace, (struct trace_consumer){ .event = check_unless_name,
+								   .context = &seen });
+		assert_int_equal(read.events, HOST_EVENTS + 2);
+		assert_int_equal(read.dropped, HOST_EVENTS / 1000 * 2);
 		assert_true(read.complete);
 	}
 }
@@ -203,7 +229,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(events_and_drops_come_back_as_written),
-		cmocka_unit_test(an_insert_of_any_size_leaves_the_blocks_after_it_readable),
+		cmocka_unit_test(names_spliced_in_anywhere_leave_the_trace_as_it_was),
 		cmocka_unit_test(fields_of_the_newer_types_keep_their_values),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

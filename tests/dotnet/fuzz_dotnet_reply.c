@@ -1,6 +1,6 @@
 // Feeds arbitrary bytes to everything that reads what a .NET runtime sends.
 #include "trigger/dotnet/ipc.h"
-#include "trigger/dotnet/snapshot.h"
+#include "trigger/dotnet/splice.h"
 
 #include <sys/socket.h>
 
@@ -41,19 +41,17 @@ static void read_reply(const uint8_t *data, size_t size, const struct operation 
 		abort();
 }
 
-static void read_rundown(const uint8_t *data, size_t size)
+// The bytes serve as all three traces, and the loads come in the middle of the main one.
+static void read_traces(const uint8_t *data, size_t size)
 {
 	struct profattach_error err;
-	SCOPED_WRITER4 struct writer4 *writer =
-		size < WRITER4_HEADER_SIZE ? NULL
-					   : writer4_create_insert((struct sink){ discard }, data);
-	if (!writer)
-		return;
-	struct snapshot snapshot = { writer };
-	SCOPED_TRACE_READER struct trace_reader *reader =
-		trace_reader_create("input", snapshot_consumer(&snapshot));
-	(void)(trace_reader_feed(reader, data, size, &err) && trace_reader_finish(reader, &err));
-	(void)writer4_finish(writer, &err);
+	SCOPED_BYTES struct bytes rundown = { 0 };
+	bytes_append(&rundown, data, size);
+	SCOPED_SPLICE struct splice *splice = splice_create((struct sink){ discard }, &rundown);
+	struct sink trace = splice_trace_sink(splice), loads = splice_loads_sink(splice);
+	if (size > 1 && trace.write(trace.context, data, size / 2, &err) &&
+	    (!splice_has_begun(splice) || loads.write(loads.context, data, size, &err)))
+		(void)trace.write(trace.context, data + size / 2, size - size / 2, &err);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -63,6 +61,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	read_reply(data, size, &operation);
 	SCOPED_FD int fd = socket_with(data, size);
 	(void)ipc_receive_greeting(fd, &operation, &err);
-	read_rundown(data, size);
+	read_traces(data, size);
 	return 0;
 }

@@ -10,8 +10,12 @@
 
 static bool maps_runtime(const struct maps *maps)
 {
-	// The last two are there before the runtime is, in a process that is starting.
-	static const char *const files[] = { "libcoreclr.so", "libhostfxr.so", "dotnet" };
+	static const char *const files[] = {
+		"libcoreclr.so",
+		"memfd:doublemapper", // Compiled code, also in a single-file program.
+		"libhostfxr.so",      // A process that is starting has one of these two first.
+		"dotnet",
+	};
 	FOR_EACH (const struct mapping, mapping, &maps->mappings) {
 		if (!mapping->executable)
 			continue;
@@ -40,7 +44,7 @@ static bool matches(const struct target *target)
 	};
 	if (maps_runtime(&target->maps))
 		return true;
-	// A single-file or NativeAOT program has the runtime in its own file.
+	// A NativeAOT program has the runtime in its own file.
 	struct stat tasks;
 	return fstatat(target->process.dir_fd, "task", &tasks, 0) == 0 &&
 	       tasks.st_nlink >= TASK_LINKS_MIN && has_usual_socket(&target->process);

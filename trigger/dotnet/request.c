@@ -88,12 +88,18 @@ bool request_samples(const struct record_options *options)
 	       filter_named(options, SAMPLE_PROVIDER);
 }
 
-static void append_start(struct bytes *payload, uint64_t buffer_bytes, size_t provider_count)
+bool request_names_runtime(const struct record_options *options)
+{
+	return filter_named(options, RUNTIME_PROVIDER) != NULL;
+}
+
+static void append_start(struct bytes *payload, uint64_t buffer_bytes, bool with_rundown,
+			 size_t provider_count)
 {
 	uint64_t mib = buffer_bytes ? ((buffer_bytes - 1) >> 20) + 1 : BUFFER_MIB;
 	BYTES_APPEND(payload, uint32_t, mib < UINT32_MAX ? (uint32_t)mib : UINT32_MAX);
 	BYTES_APPEND(payload, uint32_t, FORMAT_NETTRACE);
-	BYTES_APPEND(payload, uint8_t, true); // A rundown at the end.
+	BYTES_APPEND(payload, uint8_t, with_rundown);
 	BYTES_APPEND(payload, uint32_t, (uint32_t)provider_count);
 }
 
@@ -119,14 +125,12 @@ static const char *spelling(const char *name)
 	return name;
 }
 
-void request_build(const struct record_options *options, struct bytes *payload)
+void request_build(const struct record_options *options, bool with_loads, struct bytes *payload)
 {
-	bool samples = request_samples(options);
 	const struct provider_filter *runtime = filter_named(options, RUNTIME_PROVIDER);
-	bool add_sampler = samples && !filter_named(options, SAMPLE_PROVIDER);
-	// Methods are named as they are compiled, so that a trace with no rundown has names too.
-	bool add_naming = samples && !runtime;
-	append_start(payload, options->buffer_bytes,
+	bool add_sampler = request_samples(options) && !filter_named(options, SAMPLE_PROVIDER);
+	bool add_naming = with_loads && !runtime;
+	append_start(payload, options->buffer_bytes, true,
 		     options->filter_count + add_sampler + add_naming);
 	if (add_sampler)
 		append_provider(payload, SAMPLE_PROVIDER, 0, LEVEL_VERBOSE, NULL);
@@ -138,7 +142,7 @@ void request_build(const struct record_options *options, struct bytes *payload)
 		// "Everything" is a wish to watch, not for a full collection and a heap walk.
 		if (filter == runtime && keywords == UINT64_MAX)
 			keywords &= ~(uint64_t)KEYWORD_FORCE_COLLECTION;
-		if (filter == runtime && samples)
+		if (filter == runtime && with_loads)
 			keywords |= KEYWORDS_NAMING;
 		append_provider(payload, spelling(filter->pattern), keywords,
 				filter->level < LEVEL_VERBOSE ? filter->level : LEVEL_VERBOSE,
@@ -149,6 +153,12 @@ void request_build(const struct record_options *options, struct bytes *payload)
 void request_build_rundown(struct bytes *payload)
 {
 	// A session needs a provider, and this one has a single event.
-	append_start(payload, 0, 1);
+	append_start(payload, 0, true, 1);
 	append_provider(payload, EVENTPIPE_PROVIDER, 0, LEVEL_VERBOSE, NULL);
+}
+
+void request_build_loads(struct bytes *payload)
+{
+	append_start(payload, 0, false, 1);
+	append_provider(payload, RUNTIME_PROVIDER, KEYWORDS_NAMING, LEVEL_VERBOSE, NULL);
 }

@@ -9,8 +9,13 @@ bool request_check(const struct record_options *options, struct profattach_error
 // Whether the options turn the sample profiler on, by -e or by its provider's name.
 bool request_samples(const struct record_options *options);
 
-// For options that request_check has passed. Every session ends with a rundown.
-void request_build(const struct record_options *options, struct bytes *payload);
+// Whether they have a setting for the runtime's own provider.
+bool request_names_runtime(const struct record_options *options);
 
-// A session that is there for its rundown alone.
+// For options that request_check has passed. The session ends with a rundown, and `with_loads` it
+// also names methods and modules as they are loaded.
+void request_build(const struct record_options *options, bool with_loads, struct bytes *payload);
+
+// Sessions that are there for one of those alone.
 void request_build_rundown(struct bytes *payload);
+void request_build_loads(struct bytes *payload);

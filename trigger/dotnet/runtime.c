@@ -5,7 +5,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
+#include <sys/un.h>
 
 #define SOCKET_PREFIX "dotnet-diagnostic-"
 
@@ -87,8 +87,10 @@ bool runtime_find_bound_socket(const struct process *process, char path_out[PATH
 			continue;
 		// The runtime cuts the name wherever a socket address ends.
 		const char *name = basename(line);
-		if (*name &&
-		    strncmp(name, SOCKET_PREFIX, strnlen(name, strlen(SOCKET_PREFIX))) == 0) {
+		bool cut = strlen(line) == sizeof(((struct sockaddr_un *)0)->sun_path) - 1;
+		if (*name && strncmp(name, SOCKET_PREFIX,
+				     cut ? strnlen(name, strlen(SOCKET_PREFIX))
+					 : strlen(SOCKET_PREFIX)) == 0) {
 			(void)snprintf(path_out, PATH_MAX, "%s", line);
 			return true;
 		}

@@ -1,21 +1,21 @@
-// An EventPipe session: starts it, copies its trace, and stops it so that the trace is whole.
+// A recording of a .NET process: the session that the user asked for, and those that name methods.
 #pragma once
 
-#include "trigger/dotnet/channel.h"
+#include "trigger/dotnet/stream.h"
 #include "trigger/target/target.h"
 
 struct session {
-	const struct channel *channel;
-	int stream_fd;
-	uint64_t id, start_ns;
-	bool from_start; // No method was compiled before it began.
+	struct stream trace, loads;
+	struct bytes rundown; // Names the methods that were compiled before it began.
+	uint64_t start_ns;
 };
 
-#define SESSION_NONE ((struct session){ .stream_fd = -1 })
+#define SESSION_NONE ((struct session){ STREAM_NONE, STREAM_NONE })
 #define SCOPED_SESSION SCOPED(session_release)
 
+// Fills a SESSION_NONE, which must be released even when this fails.
 bool session_start(const struct channel *channel, const struct record_options *options,
-		   const struct operation *operation, struct session *session_out,
+		   const struct operation *operation, struct session *session,
 		   struct profattach_error *err);
 
 // Runs until the time is up, the operation is cancelled or the process ends.
@@ -23,5 +23,4 @@ bool session_record(struct session *session, const struct record_options *option
 		    const struct operation *operation, struct record_result *result_out,
 		    struct profattach_error *err);
 
-// A runtime ends a session by itself once it finds the stream closed.
 void session_release(struct session *session);

@@ -6,6 +6,12 @@
 #define RUNTIME_PROVIDER "Microsoft-Windows-DotNETRuntime"
 #define RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
 
+// MethodLoadVerbose and ModuleLoad.
+enum {
+	RUNTIME_METHOD_LOAD = 143,
+	RUNTIME_MODULE_LOAD = 152,
+};
+
 // The manifest calls them MethodDCStartVerbose, MethodDCEndVerbose, ModuleDCStart and ModuleDCEnd.
 enum {
 	RUNDOWN_METHOD_AT_START = 143,

@@ -4,9 +4,10 @@
 #include "common/clock.h"
 #include "trigger/base/intern.h"
 #include "trigger/nettrace/downgrade.h"
+#include "trigger/nettrace/format.h"
 #include "trigger/nettrace/reader.h"
 
-#define MAGIC "Nettrace\x14\0\0\0!FastSerialization.1"
+#define MAGIC NETTRACE_MAGIC "\x14\0\0\0!FastSerialization.1"
 
 enum {
 	TAG_NULL = 1,
@@ -20,30 +21,11 @@ enum {
 	SEQUENCE_POINT_EVERY = 4 << 20,
 	// Far above the ids of the runtime, which counts from 1.
 	INSERT_FIRST_KIND = 1 << 28,
-	BLOCK_COMPRESSED = 1,
-};
-
-// What a compressed header has that differs from the one before it.
-enum {
-	HAS_KIND = 1,
-	HAS_SEQUENCE = 2,
-	HAS_THREAD = 4,
-	HAS_STACK = 8,
-	HAS_ACTIVITY = 16,
-	HAS_RELATED_ACTIVITY = 32,
-	IS_SORTED = 64,
-	HAS_SIZE = 128,
 };
 
 struct __attribute__((packed)) trace_object {
-	uint16_t year, month, weekday, day, hour, minute, second, millisecond;
-	uint64_t start_ticks, ticks_per_s;
-	uint32_t pointer_size, pid, processors, sample_interval_ns;
-};
-
-struct __attribute__((packed)) block_header {
-	uint16_t size, flags;
-	uint64_t first_time, last_time;
+	struct trace_clock clock;
+	uint32_t pid, processors, sample_interval_ns;
 };
 
 struct header {
@@ -56,6 +38,7 @@ struct block {
 	struct bytes data;
 	struct header previous;
 	uint64_t first_time;
+	bool unsorted;
 };
 
 struct writer4 {
@@ -91,12 +74,6 @@ static void append_object_start(struct bytes *out, const char *type, uint32_t ve
 	BYTES_APPEND(out, uint8_t, TAG_END);
 }
 
-static void append_trace_start(struct bytes *out)
-{
-	bytes_append(out, MAGIC, sizeof(MAGIC) - 1);
-	append_object_start(out, "Trace", TRACE_VERSION);
-}
-
 // Empties `body`.
 static void put_block(struct writer4 *writer, const char *type, const void *header,
 		      size_t header_size, struct bytes *body)
@@ -118,16 +95,16 @@ static void put_events(struct writer4 *writer, const char *type, struct block *b
 	if (!block->data.size)
 		return;
 	struct __attribute__((packed)) {
-		struct block_header fixed;
+		struct event_block_header fixed;
 		uint8_t reserved[ALIGNMENT];
-	} header = { { sizeof(header.fixed), BLOCK_COMPRESSED, block->first_time,
+	} header = { { sizeof(header.fixed), EVENT_BLOCK_COMPRESSED, block->first_time,
 		       block->previous.time } };
-	// Reserved bytes make an insert's blocks end as the header before them does, so that the
-	// padding of the blocks after them stays right.
+	// Reserved bytes make an inserted block a multiple of the alignment long, so that the
+	// padding of the blocks after it stays right.
 	if (writer->insert)
-		header.fixed.size += (WRITER4_HEADER_SIZE - sizeof(uint8_t) - header.fixed.size -
-				      block->data.size) %
-				     ALIGNMENT;
+		header.fixed.size +=
+			(writer->offset - sizeof(uint8_t) - header.fixed.size - block->data.size) %
+			ALIGNMENT;
 	put_block(writer, type, &header, header.fixed.size, &block->data);
 	block->previous = (struct header){ 0 };
 }
@@ -168,30 +145,32 @@ static void block_add(struct block *block, const struct header *header, const vo
 	uint32_t skipped = header->sequence - last->sequence - (header->kind != 0);
 	bool moved = header->tid != last->tid;
 	uint8_t flags =
-		IS_SORTED | (header->kind != last->kind ? HAS_KIND : 0) |
-		(moved || skipped ? HAS_SEQUENCE : 0) | (moved ? HAS_THREAD : 0) |
-		(header->stack != last->stack ? HAS_STACK : 0) |
-		(guid_equal(&header->activity[0], &last->activity[0]) ? 0 : HAS_ACTIVITY) |
-		(guid_equal(&header->activity[1], &last->activity[1]) ? 0 : HAS_RELATED_ACTIVITY) |
-		(header->size != last->size ? HAS_SIZE : 0);
+		(block->unsorted ? 0 : HEADER_SORTED) |
+		(header->kind != last->kind ? HEADER_METADATA : 0) |
+		(moved || skipped ? HEADER_CAPTURE : 0) | (moved ? HEADER_THREAD : 0) |
+		(header->stack != last->stack ? HEADER_STACK : 0) |
+		(guid_equal(&header->activity[0], &last->activity[0]) ? 0 : HEADER_LABELS) |
+		(guid_equal(&header->activity[1], &last->activity[1]) ? 0
+								      : HEADER_RELATED_ACTIVITY) |
+		(header->size != last->size ? HEADER_PAYLOAD_SIZE : 0);
 	BYTES_APPEND(out, uint8_t, flags);
-	if (flags & HAS_KIND)
+	if (flags & HEADER_METADATA)
 		bytes_append_varint(out, header->kind);
-	if (flags & HAS_SEQUENCE) {
+	if (flags & HEADER_CAPTURE) {
 		bytes_append_varint(out, skipped);
 		bytes_append_varint(out, header->tid); // The thread that captured it.
 		bytes_append_varint(out, 0);	       // The processor.
 	}
-	if (flags & HAS_THREAD)
+	if (flags & HEADER_THREAD)
 		bytes_append_varint(out, header->tid);
-	if (flags & HAS_STACK)
+	if (flags & HEADER_STACK)
 		bytes_append_varint(out, header->stack);
 	bytes_append_varint(out, header->time - last->time);
-	if (flags & HAS_ACTIVITY)
+	if (flags & HEADER_LABELS)
 		bytes_append(out, &header->activity[0], sizeof(struct guid));
-	if (flags & HAS_RELATED_ACTIVITY)
+	if (flags & HEADER_RELATED_ACTIVITY)
 		bytes_append(out, &header->activity[1], sizeof(struct guid));
-	if (flags & HAS_SIZE)
+	if (flags & HEADER_PAYLOAD_SIZE)
 		bytes_append_varint(out, header->size);
 	bytes_append(out, payload, header->size);
 	block->previous = *header;
@@ -215,10 +194,15 @@ struct writer4 *writer4_create(struct sink sink, const struct trace_info *info)
 	uint64_t utc_ns = info->start_utc_ns > 0 ? (uint64_t)info->start_utc_ns : 0;
 	struct tm utc = { 0 };
 	(void)gmtime_r(&(time_t){ (time_t)(utc_ns / NS_PER_S) }, &utc);
-	append_trace_start(&writer->scratch);
-	BYTES_APPEND(&writer->scratch, struct trace_object, utc.tm_year + 1900, utc.tm_mon + 1,
-		     utc.tm_wday, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
-		     utc_ns % NS_PER_S / NS_PER_MS, info->start_ns, NS_PER_S, info->pointer_size,
+	bytes_append(&writer->scratch, MAGIC, sizeof(MAGIC) - 1);
+	append_object_start(&writer->scratch, "Trace", TRACE_VERSION);
+	const struct trace_clock clock = { utc.tm_year + 1900, utc.tm_mon + 1,
+					   utc.tm_wday,	       utc.tm_mday,
+					   utc.tm_hour,	       utc.tm_min,
+					   utc.tm_sec,	       utc_ns % NS_PER_S / NS_PER_MS,
+					   info->start_ns,     NS_PER_S,
+					   info->pointer_size };
+	BYTES_APPEND(&writer->scratch, struct trace_object, clock,
 		     fact_number(info, "ProcessId", 0), fact_number(info, "HardwareThreadCount", 1),
 		     fact_number(info, "ExpectedCPUSamplingRate", NS_PER_MS));
 	BYTES_APPEND(&writer->scratch, uint8_t, TAG_END);
@@ -226,23 +210,22 @@ struct writer4 *writer4_create(struct sink sink, const struct trace_info *info)
 	return writer;
 }
 
-struct writer4 *writer4_create_insert(struct sink sink, const uint8_t header[WRITER4_HEADER_SIZE])
+struct writer4 *writer4_create_insert(struct sink sink)
 {
-	SCOPED_BYTES struct bytes start = { 0 };
-	append_trace_start(&start);
-	if (start.failed || memcmp(header, start.data, start.size) != 0 ||
-	    header[WRITER4_HEADER_SIZE - 1] != TAG_END)
-		return NULL;
-	struct trace_object trace;
-	memcpy(&trace, header + start.size, sizeof(trace));
 	struct writer4 *writer = malloc(sizeof(*writer));
 	if (writer)
 		*writer = (struct writer4){ .sink = sink,
-					    .offset = WRITER4_HEADER_SIZE,
-					    .time = trace.start_ticks,
 					    .next_kind = INSERT_FIRST_KIND,
 					    .insert = true };
 	return writer;
+}
+
+void writer4_insert_at(struct writer4 *writer, struct writer4_place place)
+{
+	writer->offset = place.offset;
+	writer->time = place.ticks;
+	// Later blocks may hold other threads' earlier events.
+	writer->events.unsorted = !place.first;
 }
 
 void writer4_destroy(struct writer4 *writer)

@@ -6,10 +6,6 @@
 #include "trigger/base/sink.h"
 #include "trigger/nettrace/event.h"
 
-enum {
-	WRITER4_HEADER_SIZE = 102 // The magic and the Trace object.
-};
-
 struct writer4;
 
 struct writer4_event {
@@ -24,10 +20,18 @@ struct writer4_event {
 // Starts a trace that has the clock and the facts of `info`. NULL when out of memory.
 struct writer4 *writer4_create(struct sink sink, const struct trace_info *info);
 
-// Starts blocks that go right after `header`, which another writer wrote. Its metadata ids and its
-// alignment are left undisturbed. Events must have no stacks, and a tid that it does not use; all
-// get its start time. NULL when out of memory, or when that is no header of Nettrace 4 or 5.
-struct writer4 *writer4_create_insert(struct sink sink, const uint8_t header[WRITER4_HEADER_SIZE]);
+// Writes blocks that go between those of another writer's trace, and leave its metadata ids and its
+// alignment as they are. Events must have no stacks, and a tid that it does not use. Each run of
+// them comes between writer4_insert_at and writer4_finish. NULL when out of memory.
+struct writer4 *writer4_create_insert(struct sink sink);
+
+struct writer4_place {
+	uint64_t offset; // In the other writer's own bytes.
+	uint64_t ticks;	 // The latest time before it, which the inserted events get.
+	bool first;	 // Right after the header.
+};
+
+void writer4_insert_at(struct writer4 *writer, struct writer4_place place);
 
 void writer4_destroy(struct writer4 *writer);
 

@@ -43,6 +43,7 @@ struct exporter {
 	struct bytes kinds; // The writer's number for each of the reader's, or 0.
 	struct bytes frames, converted, scratch;
 	uint64_t left_out;
+	bool has_native_events;
 };
 
 static void exporter_release(struct exporter *exporter)
@@ -211,6 +212,7 @@ static bool event_take(void *context, const struct observed_event *observed,
 	if (!*kind)
 		*kind = writer4_kind(exporter->writer, event->metadata);
 
+	exporter->has_native_events = exporter->report->measure != MEASURE_THREAD_TIME;
 	uint64_t tid = thread_id(exporter, observed->thread);
 	samples_write_until(exporter, observed->time_ns);
 	event_write(exporter,
@@ -244,6 +246,10 @@ static bool nettrace4_write(const struct report *report, FILE *out, struct profa
 				 "%" PRIu64
 				 " events are left out: they are malformed, or too long as UTF-16",
 				 exporter.left_out);
+	if (exporter.samples.size && exporter.has_native_events)
+		operation_notice(report->operation,
+				 "'dotnet-trace report' also counts the time around a program's "
+				 "own events, so its percentages will be low; 'convert' does not");
 	if (measures[report->measure].kind == MEASURE_ALLOCATED)
 		operation_notice(report->operation, "allocations are written as events, as .NET's "
 						    "samples can stand only for time");
