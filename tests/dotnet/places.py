@@ -28,8 +28,8 @@ def dotnet_trace(*arguments):
 
 
 def top_methods(trace, count):
-    """(name, exclusive percent) as `dotnet-trace report topN` lists them, without modules."""
+    """(bare name, exclusive percent) as `dotnet-trace report topN` lists them."""
     text = dotnet_trace("report", trace, "topN", "-n", count, "--verbose")
     rows = re.findall(r"^\s*\d+\. (.*?)\s+[\d.]+%\s+([\d.]+)%", text, re.MULTILINE)
     assert rows, text
-    return [(name.split("!")[-1], float(percent)) for name, percent in rows]
+    return [(name.split("!")[-1].split("(")[0], float(percent)) for name, percent in rows]
