@@ -35,11 +35,13 @@ def measure(name, load, hot_function, scratch):
         top, our_ms = stop(ours)
         _, record_ms = stop(theirs)
         start = time.perf_counter()
-        script = subprocess.run([*perf, "script", "-i", data], check=True, capture_output=True)
+        # This favours perf: our figure includes inlined frames, which take it many times longer.
+        script = subprocess.run([*perf, "script", "--no-inline", "-i", data], check=True,
+                                capture_output=True)
         script_ms = (time.perf_counter() - start) * 1e3
     assert hot_function in top and hot_function.encode() in script.stdout
     return Row(f"End of a {SECONDS} s recording to a named profile", our_ms, "ms",
-               "perf record and perf script", record_ms + script_ms, 0.1, name)
+               "perf record and perf script --no-inline", record_ms + script_ms, 0.1, name)
 
 
 def rows(scratch):

@@ -49,18 +49,19 @@ void build_id_read(Elf *elf, char text_out[BUILD_ID_TEXT_SIZE])
 
 bool elf_file_open(int path_fd, struct elf_file *file_out)
 {
-	SCOPED_ELF_FILE struct elf_file file = ELF_FILE_NONE;
+	struct elf_file file = ELF_FILE_NONE;
 	file.fd = regular_file_open(path_fd, &file.status);
 	if (file.fd < 0)
 		return false;
 	(void)elf_version(EV_CURRENT);
 	bool large = file.status.st_size >= MAPPED_FROM_SIZE;
 	file.elf = elf_begin(file.fd, large ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
-	if (elf_kind(file.elf) != ELF_K_ELF)
+	if (elf_kind(file.elf) != ELF_K_ELF) {
+		elf_file_close(&file);
 		return false;
+	}
 	build_id_read(file.elf, file.build_id);
 	*file_out = file;
-	file = ELF_FILE_NONE;
 	return true;
 }
 
