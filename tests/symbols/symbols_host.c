@@ -55,6 +55,13 @@ __attribute__((noinline)) static void host_spin(const char *ms)
 	puts("done");
 }
 
+// Marks the stacks of a spin, so that a test knows which library they are really in.
+__attribute__((noinline)) static void host_marked_spin(const char *ms)
+{
+	host_spin(ms);
+	(void)fflush(stdout);
+}
+
 int main(void)
 {
 	setlinebuf(stdout);
@@ -72,6 +79,8 @@ int main(void)
 			generate();
 		else if (strcmp(command, "spin") == 0)
 			host_spin(word);
+		else if (strcmp(command, "marked") == 0)
+			host_marked_spin(word);
 		else if (strcmp(command, "find") == 0)
 			printf("%p\n", dlsym(RTLD_DEFAULT, word));
 		else if (strcmp(command, "vdso") == 0)

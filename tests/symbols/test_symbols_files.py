@@ -59,28 +59,27 @@ def test_an_ordinary_user_names_a_library_in_a_memfd(as_nobody, open_folder):
         assert real(named(host.pid, addresses, **as_nobody)) == RED_NAMES
 
 
-def test_names_outlive_the_process_and_its_files():
+def named_after_exit(change):
+    """A library's functions, first seen once its process has ended and change(path) has run."""
     library = copy(RED, "plugin.so")
     with Host() as host:
         addresses = host.load(library)
         with Probe(host.pid) as probe:
             host.kill()
             host.wait()
-            library.unlink()
+            change(library)
             probe.see(*addresses)
-            assert real(probe.finish()) == RED_NAMES
+            return probe.finish()
+
+
+def test_names_outlive_the_process_and_its_files():
+    assert real(named_after_exit(Path.unlink)) == RED_NAMES
 
 
 def test_a_file_overwritten_in_place_gives_no_false_names():
-    library = copy(RED, "plugin.so")
-    with Host() as host:
-        addresses = host.load(library)
-        with Probe(host.pid) as probe:
-            host.kill()
-            host.wait()
-            shutil.copyfile(BLUE, library)
-            probe.see(*addresses)
-            assert all(frames[0].unnamed for frames in probe.finish())
+    stacks = named_after_exit(lambda path: shutil.copyfile(BLUE, path))
+
+    assert [frames[0].unnamed for frames in stacks] == [True, True]
 
 
 def test_names_are_in_the_file_before_the_recording_ends():
@@ -176,6 +175,15 @@ def test_generated_code_that_is_replaced_keeps_both_names(jit):
         names = real(probe.finish())
 
     assert (names[0], names[-1]) == ("first", "second")
+
+
+def test_a_perf_map_that_is_written_anew_is_read_from_its_start(jit):
+    jit.map.write_text(f"{jit.code:x} 10 kept\n")
+    with Probe(jit.pid) as probe:
+        probe.see(jit.code, jit.code + 16)
+        wait_until(lambda: probe.see() or real(read(probe.trace))[:1] == ["kept"], "the name")
+        jit.map.write_text(f"{jit.code + 16:x} 10 added\n{jit.code:x} 10 kept\n")
+        assert real(probe.finish()) == ["kept", "added"]
 
 
 @pytest.mark.parametrize("fault", ["stranger", "stale", "link", "fifo"])

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import pytest
 from support import CLI, DEADLINE, folded, profattach, total, wait_until
+from support.dotnet import traceevent
 from symbols.loads import busy_node, busy_redis
-from symbols.probing import BLUE, HOST, RED, Host, debug_file, read, run, stripped
+from symbols.probing import HOST, RED, Host, build_plugin, debug_file, read, run, stripped
 
 TRACE = "out.nettrace"
 
@@ -19,16 +20,21 @@ def record_host(*commands):
     return done, folded(TRACE)
 
 
-def test_libraries_that_take_turns_at_one_address_are_told_apart():
-    turn = [f"load {RED}", "spin 30", "unload", f"load {BLUE}", "spin 10", "unload"]
+@pytest.mark.parametrize("id_kind", ["sha1", "none"])
+def test_libraries_that_take_turns_at_one_address_are_told_apart(id_kind):
+    red, blue = (build_plugin(f"{colour}.so", colour, f"-Wl,--build-id={id_kind}")
+                 for colour in ("red", "blue"))
+    turn = [f"load {red}", "spin 9", "unload", f"load {blue}", "marked 6", "unload"]
 
-    done, stacks = record_host(*turn * 25)
+    done, stacks = record_host(*turn * 40)
 
     loads = re.findall(r"^0x\w+ 0x\w+$", done.stdout, re.M)
-    assert len(loads) == 50 and loads[-1] == loads[-2]
-    red, blue = total(stacks, "red_hidden"), total(stacks, "blue_hidden")
-    assert red + blue > 0.85 * total(stacks, "host_spin")
-    assert red / (red + blue) == pytest.approx(0.75, abs=0.1)
+    assert len(loads) == 80 and loads[-1] == loads[-2]
+    for stack in (stack for stack in stacks if "host_spin" in stack):
+        wrong = "red" if "host_marked_spin" in stack else "blue"
+        assert not any(name.startswith(wrong) for name in stack), stack
+    in_red, in_blue = total(stacks, "red_hidden"), total(stacks, "blue_hidden")
+    assert in_red and in_blue and in_red + in_blue > 0.85 * total(stacks, "host_spin")
 
 
 def test_a_stripped_recording_is_named_later_from_a_debug_folder():
@@ -42,6 +48,18 @@ def test_a_stripped_recording_is_named_later_from_a_debug_folder():
     assert total(later, "red_hidden") == max(total(stacks, name) for name in unnamed) > 200_000
     assert any(stack[-3:-1] == ("red_exported", "red_hidden") for stack in later)
     assert "nowhere" in profattach("report", TRACE, "--debug-dir", "nowhere", status=2).stderr
+
+
+def test_traceevent_gives_every_frame_the_name_that_we_do():
+    record_host(f"load {RED}", "spin 300")
+
+    samples = [event for event in traceevent(TRACE, stacks=True).events if event["event"] == "cpu"]
+
+    leaves = [frames[-1] for frames in read(TRACE)]
+    assert any(sample["stack"][:3] == ["red_hidden", "red_exported", "host_spin"]
+               for sample in samples)
+    for sample, leaf in zip(samples, leaves, strict=True):
+        assert leaf.unnamed or sample["stack"][0] == leaf.function
 
 
 def test_a_hostile_symbol_stays_text():

@@ -207,6 +207,14 @@ def test_libc_functions_get_the_names_that_programmers_call_and_their_lines():
     assert stacks[0][-1].file.endswith("malloc.c")
 
 
+def test_glibcs_hidden_aliases_never_show():
+    with Host() as host:
+        start, = host.addresses("find strtod_l")
+        stacks = named(host.pid, range(start - 20000, start + 20000, 50))
+
+    assert not [frame for frames in stacks for frame in frames if "__GI_" in frame.function]
+
+
 def test_a_function_that_is_partly_inlined_into_itself_has_one_name():
     with Host() as host:
         start, = host.addresses("find write")

@@ -86,6 +86,7 @@ static void symbol_add(struct functions *functions, const GElf_Sym *symbol, cons
 		symbol->st_size ? NULL : extents_find(&functions->extents, entry.start);
 	if (extent && extent->start == entry.start)
 		entry.end = extent->end;
+	name = spelling_unaliased(name);
 	entry_add(functions, entry, name, strnlen(name, SPELLING_MAX), "");
 }
 

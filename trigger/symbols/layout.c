@@ -114,6 +114,13 @@ static const char *last_part(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+// An empty one when there is none.
+static struct region region_at(const struct layout *layout, uint64_t address)
+{
+	uint32_t number = layout_find(layout, address);
+	return number ? regions_get(&layout->shared->regions, number) : (struct region){ 0 };
+}
+
 // The file that is mapped where the notice says, if it is still the one that the notice means.
 static struct mapped_file *noticed_and_mapped(struct layout *layout,
 					      const struct module_notice *notice, const char *path,
@@ -125,7 +132,9 @@ static struct mapped_file *noticed_and_mapped(struct layout *layout,
 		    mapping->end <= notice->start || mapping->start >= notice->end)
 			continue;
 		struct mapped_file *file =
-			mapped_files_of(&layout->shared->files, &layout->view, mapping);
+			process_has_ended(layout->view.process)
+				? region_at(layout, mapping->start).file
+				: mapped_files_of(&layout->shared->files, &layout->view, mapping);
 		// With no build id, the name decides. "libz.so.1" leads to "libz.so.1.2.13".
 		const char *name = last_part(path);
 		bool is_named = strncmp(last_part(mapping->path), name, strlen(name)) == 0 ||
@@ -138,9 +147,7 @@ static struct mapped_file *noticed_and_mapped(struct layout *layout,
 
 static bool region_is_present(const struct layout *layout, struct region region, uint64_t address)
 {
-	uint32_t number = layout_find(layout, address);
-	struct region present =
-		number ? regions_get(&layout->shared->regions, number) : (struct region){ 0 };
+	struct region present = region_at(layout, address);
 	return present.file && region_bias(present) == region_bias(region) &&
 	       (present.file == region.file ||
 		(*present.file->build_id &&

@@ -106,13 +106,23 @@ void perf_map_feed(struct perf_map *map, const char *text, size_t size)
 	}
 }
 
+static void tail_read(int fd, off_t offset, char tail_out[PERF_MAP_TAIL_SIZE])
+{
+	off_t size = offset < PERF_MAP_TAIL_SIZE ? offset : PERF_MAP_TAIL_SIZE;
+	ssize_t got = pread(fd, tail_out, (size_t)size, offset - size);
+	got = got < 0 ? 0 : got;
+	memset(tail_out + got, 0, PERF_MAP_TAIL_SIZE - (size_t)got);
+}
+
 bool perf_map_read(struct perf_map *map, int fd)
 {
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return false;
 	// The JVM writes the whole file anew each time it is asked.
-	if (status.st_size < map->offset)
+	char tail[PERF_MAP_TAIL_SIZE];
+	tail_read(fd, map->offset, tail);
+	if (memcmp(tail, map->tail, sizeof(tail)) != 0)
 		map->offset = (off_t)(map->line.size = 0);
 	off_t before = map->offset;
 	while (map->offset < status.st_size && map->offset < FILE_SIZE_MAX) {
@@ -123,5 +133,6 @@ bool perf_map_read(struct perf_map *map, int fd)
 		perf_map_feed(map, chunk, (size_t)size);
 		map->offset += size;
 	}
+	tail_read(fd, map->offset, map->tail);
 	return map->offset > before;
 }

@@ -4,12 +4,17 @@
 #include "trigger/process/process.h"
 #include "trigger/symbols/spans.h"
 
+enum {
+	PERF_MAP_TAIL_SIZE = 256
+};
+
 // Zero is a valid empty value.
 struct perf_map {
 	struct spans code; // Entry numbers.
 	struct bytes entries, names;
 	struct bytes line; // What has come of a line that has not ended.
 	off_t offset;
+	char tail[PERF_MAP_TAIL_SIZE]; // What came just before `offset`.
 };
 
 struct perf_entry {

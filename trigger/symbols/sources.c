@@ -2,6 +2,8 @@
 // and walks a whole unit for each address.
 #include "trigger/symbols/sources.h"
 
+#include "trigger/symbols/spelling.h"
+
 #include <dwarf.h>
 
 enum {
@@ -85,9 +87,8 @@ static const char *call_symbol(Dwarf_Die *call)
 		Dwarf_Attribute attribute;
 		const char *name =
 			dwarf_formstring(dwarf_attr_integrate(call, kinds[i], &attribute));
-		// glibc gives its functions hidden aliases for its own calls.
-		if (name && *name && strncmp(name, "__GI_", strlen("__GI_")) != 0)
-			return name;
+		if (name && *name)
+			return spelling_unaliased(name);
 	}
 	return NULL;
 }
