@@ -1,0 +1,99 @@
+"""Our reader and writer agree with TraceEvent, the reader behind PerfView and dotnet-trace."""
+
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from nettrace.encode import random_trace
+from nettrace.tools import NO_ACTIVITY, dump, make
+from support.dotnet import traceevent
+
+PUBLIC_TRACES = ["eventpipe-dotnetcore2.1-linux-x64-objver3.netperf",
+                 "eventpipe-dotnetcore3.0-win-x64-objver4.nettrace",
+                 "eventpipe-dotnetcore5.0-win-x64-arraytypes.nettrace"]
+
+
+def unzipped(shared_data, name):
+    with zipfile.ZipFile(shared_data / "nettrace" / f"{name}.zip") as archive:
+        return archive.extract(name)
+
+
+def identity(event):
+    return (event["provider"], event["id"], event["pid"], event["tid"], event["size"],
+            event.get("activity", NO_ACTIVITY))
+
+
+def paired(trace):
+    """Each event as we and as TraceEvent read it, after checking that all but the fields agree."""
+    ours, totals = dump(trace)
+    theirs = traceevent(trace)
+    assert totals["complete"]
+    assert (totals["events"], totals["lost"]) == (theirs.count, theirs.lost)
+    times = [event["time_ns"] for event in ours]
+    assert times == sorted(times)
+    # Threads' events of the same tick may come in either order.
+    pairs = list(zip(*(sorted(events, key=lambda event: event["tid"])
+                       for events in (ours, theirs.events)), strict=True))
+    for our, their in pairs:
+        assert identity(our) == identity(their)
+        assert abs(our["time_ns"] - totals["start_ns"] - their["time_ms"] * 1e6) < 2
+    return pairs
+
+
+@pytest.mark.parametrize("name", PUBLIC_TRACES)
+def test_public_traces_have_their_counts_and_traceevents_values(shared_data, name):
+    pairs = paired(unzipped(shared_data, name))
+
+    counts = Counter(f"{our['provider']}/{their['event']}" for our, their in pairs)
+    for line in (shared_data / "nettrace" / f"{name}.counts.tsv").read_text().splitlines():
+        count, kind = line.split("\t")
+        assert counts[kind] == int(count), kind
+    compared = 0
+    for our, their in pairs:
+        assert our["decoded"]
+        assert our["event"] or our["provider"].endswith("Private")
+        for field, value in our["fields"].items():
+            if field in their["fields"] and field not in SPELLED_OTHERWISE:
+                assert value == their["fields"][field], (our["event"], field)
+                compared += 1
+    assert compared > 1000
+
+
+SPELLED_OTHERWISE = set()
+
+
+@pytest.mark.parametrize("layout", [(3, 4, False), (4, 4, True), (5, 8, False), (6, 4, False)], ids=str)
+def test_traceevent_reads_the_tests_own_encodings_as_we_do(layout):
+    Path("old.nettrace").write_bytes(random_trace(*layout)[0])
+    for our, their in paired("old.nettrace"):
+        assert our["fields"] == their["fields"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_traceevent_follows_our_threads_through_renames_ends_and_drops(seed):
+    pairs = paired(make("random", seed, 20000))
+    assert len(pairs) > 15000
+    for our, their in pairs:
+        assert our.get("related_activity", NO_ACTIVITY) == their["related_activity"]
+
+
+def test_traceevent_decodes_every_type_of_field_as_we_do():
+    ((our, their),) = paired(make("every-type"))
+    assert (their["level"], their["keywords"], their["version"]) == (4, 0x30, 2)
+    assert our["fields"] == their["fields"]
+
+
+def test_the_last_stretch_of_a_dotnet_trace_keeps_its_method_names(shared_data):
+    def samples(trace):
+        events = traceevent(trace, stacks=True).events
+        return [(e["tid"], e["stack"]) for e in events if e["event"] == "Thread/Sample"]
+    whole = unzipped(shared_data, PUBLIC_TRACES[1])
+
+    last = make("window", whole, 20000)
+
+    _, totals = dump(last, "--totals")
+    assert totals["end_ns"] - totals["start_ns"] == 20 * 10**9
+    kept, everything = samples(last), samples(whole)
+    assert 0 < len(kept) < len(everything) and kept == everything[-len(kept):]
+    assert any(name for _, stack in kept for name in stack)
