@@ -1,10 +1,12 @@
 // Prints a trace as JSON lines, to compare our reader with others: each event, then the totals.
 //
 //   nettrace_dump FILE [--totals]
+//   nettrace_dump FILE --cuts       the totals of its first byte, its first two, and so on
 #include "trigger/base/text.h"
 #include "trigger/nettrace/payload.h"
 #include "trigger/nettrace/reader.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 
 static void print_text(const void *text, size_t size)
@@ -74,23 +76,50 @@ static bool print_event(void *scratch, const struct trace_event *event,
 	return true;
 }
 
-int main(int argc, char **argv)
+static void print_totals(const struct trace_info *info)
 {
-	if (argc < 2)
-		return PROFATTACH_BAD_ARGUMENT;
-	SCOPED_BYTES struct bytes scratch = { 0 };
-	struct trace_consumer consumer = { .event = argc > 2 ? NULL : print_event,
-					   .context = &scratch };
-	SCOPED_TRACE_READER struct trace_reader *reader = trace_reader_create(argv[1], consumer);
-	struct profattach_error err;
-	if (!trace_reader_read_file(reader, argv[1], &err)) {
-		fprintf(stderr, "%s\n%s\n", err.what, err.remedy);
-		return (int)err.cause;
-	}
-	const struct trace_info *info = trace_reader_info(reader);
 	printf("{\"events\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"complete\":%s,\"format\":%u,"
 	       "\"start_ns\":%" PRIu64 ",\"end_ns\":%" PRIu64 ",\"start_utc_ns\":%" PRId64 "}\n",
 	       info->events, info->dropped, info->complete ? "true" : "false", info->format,
 	       info->start_ns, info->end_ns, info->start_utc_ns);
-	return 0;
+}
+
+static bool print_cuts(const char *path, struct profattach_error *err)
+{
+	SCOPED_BYTES struct bytes trace = { 0 };
+	if (!bytes_append_file(&trace, AT_FDCWD, path, UINT16_MAX))
+		return fail_system(err, "read the trace");
+	for (size_t size = 1; size <= trace.size; size++) {
+		SCOPED_TRACE_READER struct trace_reader *reader =
+			trace_reader_create(path, (struct trace_consumer){ 0 });
+		if (!trace_reader_feed(reader, trace.data, size, err) ||
+		    !trace_reader_finish(reader, err))
+			return false;
+		print_totals(trace_reader_info(reader));
+	}
+	return true;
+}
+
+static bool print_trace(const char *path, bool with_events, struct profattach_error *err)
+{
+	SCOPED_BYTES struct bytes scratch = { 0 };
+	struct trace_consumer consumer = { .event = with_events ? print_event : NULL,
+					   .context = &scratch };
+	SCOPED_TRACE_READER struct trace_reader *reader = trace_reader_create(path, consumer);
+	if (!trace_reader_read_file(reader, path, err))
+		return false;
+	print_totals(trace_reader_info(reader));
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2)
+		return PROFATTACH_BAD_ARGUMENT;
+	struct profattach_error err;
+	if (argc > 2 && strcmp(argv[2], "--cuts") == 0 ? print_cuts(argv[1], &err)
+						       : print_trace(argv[1], argc == 2, &err))
+		return 0;
+	fprintf(stderr, "%s\n%s\n", err.what, err.remedy);
+	return (int)err.cause;
 }

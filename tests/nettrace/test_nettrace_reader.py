@@ -48,14 +48,16 @@ def test_every_layout_is_read_in_time_order(layout):
                                   str(e.activity), e.fields(layout[0])) for e in written]
 
 
-@pytest.mark.parametrize("version", [3, 4])
-def test_an_older_trace_cut_at_any_offset_is_partial(version):
+@pytest.mark.parametrize("version", [3, 4, 5, 6])
+def test_a_trace_of_any_version_cut_at_any_offset_is_partial(version):
     data, written, _ = random_trace(version, 4, True, batches=2, threads=2, batch_size=2)
-    counts = []
-    for size in range(1, len(data)):
-        _, totals = dump(data[:size], "--totals")
-        assert not totals["complete"]
-        counts.append(totals["events"])
+    Path("whole").write_bytes(data)
+
+    cuts, whole = dump("whole", "--cuts")
+
+    assert whole["complete"] and len(cuts) == len(data) - 1
+    assert not any(cut["complete"] for cut in cuts)
+    counts = [cut["events"] for cut in cuts]
     assert counts == sorted(counts) and counts[-1] == len(written) and len(set(counts)) > 2
 
 

@@ -12,6 +12,8 @@ from support.dotnet import traceevent
 PUBLIC_TRACES = ["eventpipe-dotnetcore2.1-linux-x64-objver3.netperf",
                  "eventpipe-dotnetcore3.0-win-x64-objver4.nettrace",
                  "eventpipe-dotnetcore5.0-win-x64-arraytypes.nettrace"]
+COUNTED_AS = {"IncreaseMemoryPressure": "GC", "DecreaseMemoryPressure": "GC"}
+SPELLED_OTHERWISE = {"MethodFlags"}  # TraceEvent splits the optimisation tier off.
 
 
 def unzipped(shared_data, name):
@@ -45,7 +47,8 @@ def paired(trace):
 def test_public_traces_have_their_counts_and_traceevents_values(shared_data, name):
     pairs = paired(unzipped(shared_data, name))
 
-    counts = Counter(f"{our['provider']}/{their['event']}" for our, their in pairs)
+    counts = Counter(f"{our['provider']}/{COUNTED_AS.get(our['event'], their['event'])}"
+                     for our, their in pairs)
     for line in (shared_data / "nettrace" / f"{name}.counts.tsv").read_text().splitlines():
         count, kind = line.split("\t")
         assert counts[kind] == int(count), kind
@@ -58,9 +61,6 @@ def test_public_traces_have_their_counts_and_traceevents_values(shared_data, nam
                 assert value == their["fields"][field], (our["event"], field)
                 compared += 1
     assert compared > 1000
-
-
-SPELLED_OTHERWISE = set()
 
 
 @pytest.mark.parametrize("layout", [(3, 4, False), (4, 4, True), (5, 8, False), (6, 4, False)], ids=str)
@@ -81,6 +81,9 @@ def test_traceevent_follows_our_threads_through_renames_ends_and_drops(seed):
 def test_traceevent_decodes_every_type_of_field_as_we_do():
     ((our, their),) = paired(make("every-type"))
     assert (their["level"], their["keywords"], their["version"]) == (4, 0x30, 2)
+    # TraceEvent shows each byte of UTF-8 as a character, and cannot decode arrays of arrays.
+    their["fields"]["utf8"] = their["fields"]["utf8"].encode("latin-1").decode()
+    del our["fields"]["grid"], their["fields"]["grid"]
     assert our["fields"] == their["fields"]
 
 
@@ -90,10 +93,21 @@ def test_the_last_stretch_of_a_dotnet_trace_keeps_its_method_names(shared_data):
         return [(e["tid"], e["stack"]) for e in events if e["event"] == "Thread/Sample"]
     whole = unzipped(shared_data, PUBLIC_TRACES[1])
 
-    last = make("window", whole, 20000)
+    last = make("window", whole, 440_000)
 
     _, totals = dump(last, "--totals")
-    assert totals["end_ns"] - totals["start_ns"] == 20 * 10**9
+    assert totals["end_ns"] - totals["start_ns"] == 440 * 10**9
     kept, everything = samples(last), samples(whole)
     assert 0 < len(kept) < len(everything) and kept == everything[-len(kept):]
     assert any(name for _, stack in kept for name in stack)
+
+
+def test_the_last_stretch_of_a_dotnet_trace_ends_where_its_rundown_begins(shared_data):
+    whole = unzipped(shared_data, PUBLIC_TRACES[2])
+    rundown = [event for event in dump(whole)[0] if event["provider"].endswith("Rundown")]
+    (stop,) = (event["time_ns"] for event in rundown if event["event"] == "DCEndInit")
+
+    events, totals = dump(make("window", whole, 10))
+
+    assert (totals["start_ns"], totals["end_ns"]) == (stop - 10**7, stop)
+    assert sum(event["provider"].endswith("Rundown") for event in events) == len(rundown)

@@ -4,6 +4,7 @@
 #include "trigger/nettrace/cursor.h"
 
 #define SYSTEM_PROVIDER "Universal.System"
+#define RUNDOWN_PROVIDER "Microsoft-Windows-DotNETRuntimeRundown"
 
 bool lasting_kind(const struct trace_metadata *metadata)
 {
@@ -15,7 +16,7 @@ bool lasting_kind(const struct trace_metadata *metadata)
 		{ "Profattach.Symbols", 0, UINT32_MAX },
 		{ "Profattach.Profiler", 0, UINT32_MAX },
 		{ "Microsoft-DotNETCore-EventPipe", 0, UINT32_MAX },
-		{ "Microsoft-Windows-DotNETRuntimeRundown", 0, UINT32_MAX },
+		{ RUNDOWN_PROVIDER, 0, UINT32_MAX },
 		{ "Microsoft-Windows-DotNETRuntime", 135, 144 }, // Methods.
 		{ "Microsoft-Windows-DotNETRuntime", 149, 157 }, // Modules and assemblies.
 	};
@@ -24,6 +25,12 @@ bool lasting_kind(const struct trace_metadata *metadata)
 		    strcmp(metadata->provider, kinds[i].provider) == 0)
 			return true;
 	return false;
+}
+
+bool lasting_is_stop(const struct trace_metadata *metadata)
+{
+	return strcmp(metadata->name, "DCEndInit") == 0 &&
+	       strcmp(metadata->provider, RUNDOWN_PROVIDER) == 0;
 }
 
 static bool is_system(const struct trace_metadata *metadata, const char *name)

@@ -16,11 +16,13 @@ enum verdict {
 	VERDICT_NONE,
 	VERDICT_PASSING,
 	VERDICT_LASTING,
+	VERDICT_STOP, // Lasting too.
 };
 
 struct trace_window {
 	struct trace_reader *reader;
 	uint64_t span_ns, now_ns;
+	uint64_t stopped_ns; // A .NET rundown can take seconds, which are no part of the stretch.
 	uint64_t lost_before_ns; // Older events may have been retired for want of memory.
 	size_t memory_limit, segment_limit, prune_size;
 	struct bytes segments; // struct segment, oldest first; the last is open.
@@ -31,6 +33,8 @@ struct trace_window {
 
 static uint64_t end_ns(const struct trace_window *window)
 {
+	if (window->stopped_ns)
+		return window->stopped_ns;
 	uint64_t read_ns = trace_reader_info(window->reader)->end_ns;
 	return read_ns > window->now_ns ? read_ns : window->now_ns;
 }
@@ -38,11 +42,11 @@ static uint64_t end_ns(const struct trace_window *window)
 static uint64_t start_ns(const struct trace_window *window)
 {
 	uint64_t start = trace_reader_info(window->reader)->start_ns, end = end_ns(window);
-	if (end - start > window->span_ns)
+	if (end > start && end - start > window->span_ns)
 		start = end - window->span_ns;
 	if (window->lost_before_ns > start)
-		start = window->lost_before_ns < end ? window->lost_before_ns : end;
-	return start;
+		start = window->lost_before_ns;
+	return start < end ? start : end;
 }
 
 static size_t memory_used(const struct trace_window *window)
@@ -101,9 +105,13 @@ static bool take_event(void *context, const struct trace_event *event, struct pr
 	if (!segment ||
 	    (index >= verdicts->size && !bytes_extend(verdicts, index + 1 - verdicts->size)))
 		return fail_memory(err);
-	if (verdicts->data[index] == VERDICT_NONE)
-		verdicts->data[index] =
-			lasting_kind(event->metadata) ? VERDICT_LASTING : VERDICT_PASSING;
+	uint8_t *verdict = &verdicts->data[index];
+	if (*verdict == VERDICT_NONE)
+		*verdict = lasting_is_stop(event->metadata) ? VERDICT_STOP
+			   : lasting_kind(event->metadata)  ? VERDICT_LASTING
+							    : VERDICT_PASSING;
+	if (*verdict == VERDICT_STOP || (*verdict == VERDICT_PASSING && window->stopped_ns))
+		window->stopped_ns = event->time_ns;
 
 	struct trace_stack *stack = event->stack;
 	if (stack && stack->note[0] != window->segments_made) {
@@ -114,7 +122,7 @@ static bool take_event(void *context, const struct trace_event *event, struct pr
 			return fail_memory(err);
 	}
 	return segment_add(segment, event, stack ? (uint32_t)stack->note[1] : INTERN_NONE,
-			   verdicts->data[index] == VERDICT_LASTING) ||
+			   *verdict != VERDICT_PASSING) ||
 	       fail_memory(err);
 }
 
@@ -179,7 +187,7 @@ void trace_window_advance(struct trace_window *window, uint64_t now_ns)
 
 struct copier {
 	struct trace_writer *writer;
-	uint64_t start_ns;
+	uint64_t start_ns, end_ns;
 	uint32_t *kinds; // The writer's number for each metadata index, or 0 before its first use.
 };
 
@@ -208,7 +216,8 @@ static void copy_event(struct copier *copier, const struct segment *segment,
 	}
 	struct trace_record record = { kind_number(copier, event->metadata),
 				       thread,
-				       event->time_ns,
+				       event->time_ns < copier->end_ns ? event->time_ns
+								       : copier->end_ns,
 				       kept_payload(event),
 				       event->payload_size,
 				       .activity = kept_activity(event) };
@@ -255,7 +264,7 @@ bool trace_window_write(struct trace_window *window, struct sink sink, uint64_t 
 	info.start_ns = start;
 
 	SCOPED_FREE uint32_t *kinds = calloc(window->verdicts.size + 1, sizeof(*kinds));
-	struct copier copier = { trace_writer_create_for(sink, &info), start, kinds };
+	struct copier copier = { trace_writer_create_for(sink, &info), start, end, kinds };
 	bool copied = kinds && copier.writer && copy_segment(&copier, &window->lasting);
 	FOR_EACH (struct segment, segment, &window->segments)
 		copied = copied && copy_segment(&copier, segment);
