@@ -58,7 +58,9 @@ def test_public_traces_have_their_counts_and_traceevents_values(shared_data, nam
         assert our["event"] or our["provider"].endswith("Private")
         for field, value in our["fields"].items():
             if field in their["fields"] and field not in SPELLED_OTHERWISE:
-                assert value == their["fields"][field], (our["event"], field)
+                # TraceEvent reads many of the runtime's unsigned fields as signed.
+                signed = [value - 2**32, value - 2**64] if isinstance(value, int) else []
+                assert their["fields"][field] in (value, *signed), (our["event"], field)
                 compared += 1
     assert compared > 1000
 

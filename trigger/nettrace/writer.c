@@ -9,14 +9,10 @@
 #include "common/clock.h"
 #include "trigger/base/intern.h"
 #include "trigger/nettrace/blocks.h"
+#include "trigger/nettrace/event_block.h"
 #include "trigger/nettrace/schema.h"
 
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 enum {
-	BLOCK_SIZE = 64 << 10,
-	EVENT_HEADER_MAX = 1 + 9 * VARINT_MAX,
-	RECORDER_INDEX = 1,
 	GAP_MAX = INT32_MAX, // A longer one reads as a step back.
 
 	EPOCH_EVENTS_MAX = 4 << 20,
@@ -42,13 +38,8 @@ struct table {
 };
 
 struct trace_writer {
-	struct bytes events; // The open event block.
-	size_t rows_size;    // Roughly, of all other rows not yet written; BLOCK_SIZE once failed.
-	struct {
-		uint32_t metadata, thread, stack, labels, payload_size;
-	} previous;
-	uint64_t first_ns, latest_ns; // Of the open block, and of all events.
-	uint32_t epoch_events;
+	struct event_block events;
+	size_t rows_size; // Roughly, of all other rows that are not yet written.
 
 	struct bytes threads; // struct thread, by number - 1.
 	uint32_t first_free, last_index;
@@ -71,7 +62,7 @@ struct trace_writer *trace_writer_create_for(struct sink sink, const struct trac
 	if (!writer)
 		return NULL;
 	writer->sink = sink;
-	writer->latest_ns = info->start_ns;
+	writer->events.latest_ns = info->start_ns;
 	writer->pointer_size = info->pointer_size;
 	block_put_start(&writer->out, info);
 	return writer;
@@ -97,11 +88,11 @@ void trace_writer_destroy(struct trace_writer *writer)
 		return;
 	FOR_EACH (struct thread, thread, &writer->threads)
 		free(thread->name);
-	struct bytes *buffers[] = { &writer->events,	  &writer->threads,
-				    &writer->thread_rows, &writer->removal_rows,
-				    &writer->stack_key,	  &writer->checkpoint_rows,
-				    &writer->out,	  &writer->metadata.rows,
-				    &writer->stacks.rows, &writer->labels.rows };
+	struct bytes *buffers[] = { &writer->events.bytes, &writer->threads,
+				    &writer->thread_rows,  &writer->removal_rows,
+				    &writer->stack_key,	   &writer->checkpoint_rows,
+				    &writer->out,	   &writer->metadata.rows,
+				    &writer->stacks.rows,  &writer->labels.rows };
 	for (size_t i = 0; i < COUNT_OF(buffers); i++)
 		bytes_release(buffers[i]);
 	intern_release(&writer->removed_tids);
@@ -111,18 +102,11 @@ void trace_writer_destroy(struct trace_writer *writer)
 	free(writer);
 }
 
-// For after writer->error has been filled.
-static void stop(struct trace_writer *writer)
-{
-	writer->failed = true;
-	writer->rows_size = BLOCK_SIZE;
-}
-
 static void stop_for_memory(struct trace_writer *writer)
 {
 	if (!writer->failed)
 		(void)fail_memory(&writer->error);
-	stop(writer);
+	writer->failed = true;
 }
 
 static void send(struct trace_writer *writer, struct bytes *blocks)
@@ -131,7 +115,7 @@ static void send(struct trace_writer *writer, struct bytes *blocks)
 		stop_for_memory(writer);
 	if (!writer->failed && blocks->size &&
 	    !writer->sink.write(writer->sink.context, blocks->data, blocks->size, &writer->error))
-		stop(writer);
+		writer->failed = true;
 	blocks->size = 0;
 }
 
@@ -151,14 +135,10 @@ static void send_blocks(struct trace_writer *writer)
 	block_put_rows(&writer->out, BLOCK_THREADS, NULL, 0, &writer->thread_rows);
 	table_put(writer, &writer->stacks, BLOCK_STACKS);
 	table_put(writer, &writer->labels, BLOCK_LABELS);
-	writer->rows_size = writer->failed ? BLOCK_SIZE : 0;
-	if (writer->events.size) {
-		struct event_block_header header = { sizeof(header), EVENT_BLOCK_COMPRESSED,
-						     writer->first_ns, writer->latest_ns };
-		memcpy(writer->events.data + sizeof(uint32_t), &header, sizeof(header));
-		block_close(&writer->events, 0, BLOCK_EVENTS);
+	writer->rows_size = 0;
+	if (event_block_close(&writer->events)) {
 		send(writer, &writer->out);
-		send(writer, &writer->events);
+		send(writer, &writer->events.bytes);
 	}
 	block_put_rows(&writer->out, BLOCK_REMOVE_THREADS, NULL, 0, &writer->removal_rows);
 	send(writer, &writer->out);
@@ -168,7 +148,7 @@ static void epoch_end(struct trace_writer *writer)
 {
 	send_blocks(writer);
 	size_t opened = block_open(&writer->out);
-	BYTES_APPEND(&writer->out, uint64_t, writer->latest_ns);
+	BYTES_APPEND(&writer->out, uint64_t, writer->events.latest_ns);
 	BYTES_APPEND(&writer->out, uint32_t, SEQUENCE_POINT_FORGETS_THREADS);
 	BYTES_APPEND(&writer->out, uint32_t, writer->checkpoints);
 	bytes_append(&writer->out, writer->checkpoint_rows.data, writer->checkpoint_rows.size);
@@ -181,7 +161,7 @@ static void epoch_end(struct trace_writer *writer)
 	intern_clear(&writer->stacks.known);
 	intern_clear(&writer->labels.known);
 	writer->stacks.written = writer->labels.written = 0;
-	writer->last_index = writer->epoch_events = 0;
+	writer->last_index = writer->events.sequence = 0;
 	writer->checkpoint_rows.size = writer->checkpoints = 0;
 }
 
@@ -222,7 +202,7 @@ static void thread_retire(struct trace_writer *writer, struct thread *thread)
 		bytes_append_varint(rows, gap);
 		thread->dropped -= gap;
 		thread->index = 0;
-		if (writer->rows_size >= BLOCK_SIZE)
+		if (writer->rows_size >= EVENT_BLOCK_SIZE)
 			send_blocks(writer);
 	}
 }
@@ -234,7 +214,7 @@ static void flush(struct trace_writer *writer)
 			if (thread->dropped)
 				thread_retire(writer, thread);
 	if ((writer->any_dropped && writer->checkpoints) ||
-	    writer->epoch_events >= EPOCH_EVENTS_MAX ||
+	    writer->events.sequence >= EPOCH_EVENTS_MAX ||
 	    writer->stacks.known.keys.size >= EPOCH_STACKS_SIZE_MAX ||
 	    writer->labels.known.count >= EPOCH_LABELS_MAX ||
 	    writer->last_index >= EPOCH_THREADS_MAX)
@@ -264,7 +244,7 @@ uint32_t trace_writer_metadata(struct trace_writer *writer, const void *row, siz
 	}
 	block_put_metadata_row(&table->rows, table->known.count, (struct slice){ row, size });
 	writer->rows_size += size;
-	if (writer->rows_size >= BLOCK_SIZE)
+	if (writer->rows_size >= EVENT_BLOCK_SIZE)
 		flush(writer);
 	return table->known.count;
 }
@@ -272,7 +252,7 @@ uint32_t trace_writer_metadata(struct trace_writer *writer, const void *row, siz
 // NULL for a number that was never given out, such as the 0 of a failure.
 static struct thread *thread_find(const struct trace_writer *writer, uint32_t number)
 {
-	if (UNLIKELY(number - 1 >= BYTES_COUNT(struct thread, &writer->threads)))
+	if ((size_t)(number - 1) * sizeof(struct thread) >= writer->threads.size)
 		return NULL;
 	return &BYTES_ITEMS(struct thread, &writer->threads)[number - 1];
 }
@@ -377,7 +357,7 @@ static uint32_t labels_id(struct trace_writer *writer, const struct guid activit
 	struct table *table = &writer->labels;
 	if (memcmp(activity, none, sizeof(none)) == 0)
 		return 0;
-	uint32_t last = writer->previous.labels, count_before = table->known.count;
+	uint32_t last = writer->events.previous.labels, count_before = table->known.count;
 	if (last && last <= count_before &&
 	    memcmp(intern_key(&table->known, last - 1, NULL), activity, sizeof(none)) == 0)
 		return last;
@@ -391,79 +371,44 @@ static uint32_t labels_id(struct trace_writer *writer, const struct guid activit
 	return id;
 }
 
-// Small values take no branch, because whether they changed is hard to predict.
-static inline uint8_t *put_if_changed(uint8_t *at, uint32_t value, uint32_t *previous,
-				      unsigned flag, unsigned *flags)
+static bool is_writable(const struct trace_writer *writer, const struct thread *thread,
+			const struct trace_record *record)
 {
-	bool changed = value != *previous;
-	*previous = value;
-	*flags |= changed * flag;
-	if (value >= 0x80)
-		return changed ? varint_put(at, value) : at;
-	*at = (uint8_t)value;
-	return at + changed;
+	return thread && record->metadata - 1 < writer->metadata.known.count;
 }
 
-bool trace_writer_event(struct trace_writer *writer, const struct trace_record *record)
+// Makes whatever rows, room and block the event needs.
+__attribute__((noinline)) static bool write_any(struct trace_writer *writer,
+						const struct trace_record *record)
 {
-	if (UNLIKELY(writer->events.size + writer->rows_size >= BLOCK_SIZE)) {
+	if (writer->events.bytes.size + writer->rows_size >= EVENT_BLOCK_SIZE)
 		flush(writer);
-		if (writer->failed)
-			return false;
-	}
+	if (writer->failed)
+		return false;
 	struct thread *thread = thread_find(writer, record->thread);
-	uint32_t size = record->payload_size;
-	if (UNLIKELY(!thread || record->metadata - 1 >= writer->metadata.known.count ||
-		     size > TRACE_PAYLOAD_MAX)) {
+	if (!is_writable(writer, thread, record) || record->payload_size > TRACE_PAYLOAD_MAX) {
 		trace_writer_dropped(writer, record->thread, 1);
 		return false;
 	}
-	if (UNLIKELY(!thread->index))
+	if (!thread->index)
 		thread_introduce(writer, thread);
 	uint32_t known_stacks = writer->stacks.known.count;
 	uint32_t stack = record->frame_count ? stack_id(writer, thread, record) : 0;
 	uint32_t labels = record->activity ? labels_id(writer, record->activity) : 0;
-
-	enum {
-		BLOCK_START = sizeof(uint32_t) + sizeof(struct event_block_header)
-	};
-	uint8_t *at = bytes_reserve(&writer->events, BLOCK_START + EVENT_HEADER_MAX + size);
-	if (UNLIKELY(!at)) {
+	if (!event_block_put(&writer->events, record, thread->index, stack, labels))
 		stop_for_memory(writer);
-		return false;
-	}
-	uint64_t time_ns =
-		record->time_ns > writer->latest_ns ? record->time_ns : writer->latest_ns;
-	uint64_t elapsed_ns = time_ns - writer->latest_ns;
-	writer->latest_ns = time_ns;
-	unsigned flags = HEADER_SORTED;
-	if (UNLIKELY(!writer->events.size)) {
-		memset(&writer->previous, 0, sizeof(writer->previous));
-		elapsed_ns = writer->first_ns = time_ns;
-		flags |= HEADER_CAPTURE;
-		at += BLOCK_START;
-	}
-	uint8_t *flags_at = at++;
-	at = put_if_changed(at, record->metadata, &writer->previous.metadata, HEADER_METADATA,
-			    &flags);
-	if (UNLIKELY(flags & HEADER_CAPTURE)) {
-		at = varint_put(at, writer->epoch_events);
-		at = varint_put(at, RECORDER_INDEX);
-		at = varint_put(at, UINT32_MAX); // The processor is not known.
-	}
-	at = put_if_changed(at, thread->index, &writer->previous.thread, HEADER_THREAD, &flags);
-	if (stack | writer->previous.stack)
-		at = put_if_changed(at, stack, &writer->previous.stack, HEADER_STACK, &flags);
-	at = varint_put(at, elapsed_ns);
-	if (labels | writer->previous.labels)
-		at = put_if_changed(at, labels, &writer->previous.labels, HEADER_LABELS, &flags);
-	at = put_if_changed(at, size, &writer->previous.payload_size, HEADER_PAYLOAD_SIZE, &flags);
-	*flags_at = (uint8_t)flags;
-	writer->events.size = (size_t)(at - writer->events.data) + size;
-	writer->epoch_events++;
-	if (size)
-		memcpy(at, record->payload, size);
 	return stack > known_stacks;
+}
+
+bool trace_writer_event(struct trace_writer *writer, const struct trace_record *record)
+{
+	const struct thread *thread = thread_find(writer, record->thread);
+	if (__builtin_expect(!is_writable(writer, thread, record) || !thread->index ||
+				     !event_block_is_ready(&writer->events, record),
+			     0))
+		return write_any(writer, record);
+	event_block_put_ready(&writer->events, record, thread->index, 0, 0, false);
+	return false;
 }
 
 static bool report(const struct trace_writer *writer, struct profattach_error *err)
@@ -482,8 +427,8 @@ bool trace_writer_flush(struct trace_writer *writer, struct profattach_error *er
 bool trace_writer_finish(struct trace_writer *writer, uint64_t end_ns, struct profattach_error *err)
 {
 	flush(writer);
-	if (end_ns > writer->latest_ns)
-		writer->latest_ns = end_ns;
+	if (end_ns > writer->events.latest_ns)
+		writer->events.latest_ns = end_ns;
 	epoch_end(writer);
 	block_close(&writer->out, block_open(&writer->out), BLOCK_END);
 	send(writer, &writer->out);

@@ -23,7 +23,10 @@ struct trace_record {
 	uint32_t metadata, thread; // As the writer numbered them.
 	uint64_t time_ns;	   // One before the latest so far is raised to it.
 	const void *payload;
-	uint32_t payload_size, frame_count;
+	// With 32 bits here, compilers zero the rest in stores that straddle `activity`, and the
+	// processor then stalls on reading it for longer than the whole write takes.
+	size_t payload_size;
+	uint32_t frame_count;
 	const uint64_t *frames;
 	const struct guid *activity; // NULL, or two: the activity and the related activity.
 };
