@@ -33,18 +33,20 @@ static bool write_pairs(struct sink sink, uint64_t count, struct profattach_erro
 	uint32_t kind = trace_writer_metadata(writer, buffer, metadata_finish(&row, NULL));
 	const uint32_t threads[] = { trace_writer_thread(writer, 900, 900, "one"),
 				     trace_writer_thread(writer, 900, 901, "two") };
-	uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), time_ns = 0;
+	uint64_t before_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID), payload[2];
+	struct trace_record record = { kind, .payload = payload, .payload_size = sizeof(payload) };
 	for (uint64_t i = 0; i < count; i++) {
-		uint64_t payload[] = { i, 2 * i }, noise = i * UINT64_C(0x9e3779b97f4a7c15) >> 58;
-		time_ns += 10 + noise;
-		trace_writer_event(writer,
-				   &(struct trace_record){ kind, threads[noise & 1], time_ns,
-							   payload, sizeof(payload) });
+		uint64_t noise = i * UINT64_C(0x9e3779b97f4a7c15) >> 58;
+		record.thread = threads[noise & 1];
+		record.time_ns += 10 + noise;
+		payload[0] = i;
+		payload[1] = 2 * i;
+		trace_writer_event(writer, &record);
 	}
 	uint64_t spent_ns =
 		clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns - *(uint64_t *)sink.context;
 	fprintf(stderr, "%.2f\n", (double)spent_ns / (double)count);
-	bool finished = trace_writer_finish(writer, time_ns, err);
+	bool finished = trace_writer_finish(writer, record.time_ns, err);
 	trace_writer_destroy(writer);
 	return finished;
 }
