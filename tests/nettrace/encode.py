@@ -1,6 +1,6 @@
 """Encodes small traces in the versions and layouts that our own writer does not use.
 
-Run as a program, it writes seeds for the fuzzers: encode.py FOLDER
+Run as a program, it writes a fuzzer's seeds: encode.py reader|payload FOLDER
 """
 
 import random
@@ -184,16 +184,13 @@ def random_trace(version, pointer_size, compressed, batches=6, threads=5, batch_
     return trace.finish(), events, dropped
 
 
-def write_seeds(folder):
+def write_seeds(fuzzer, folder):
     for layout in LAYOUTS:
-        name = "-".join(map(str, layout))
-        data, events, _ = random_trace(*layout, batches=2, threads=2, batch_size=3)
-        row = sized("H", Trace(*layout).description())
-        for fuzzer, seed in ("reader", data), ("payload", row + events[0].payload(layout[0])):
-            path = Path(folder, f"fuzz_nettrace_{fuzzer}", name)
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(seed)
+        seed, events, _ = random_trace(*layout, batches=2, threads=2, batch_size=3)
+        if fuzzer == "payload":
+            seed = sized("H", Trace(*layout).description()) + events[0].payload(layout[0])
+        Path(folder, "-".join(map(str, layout))).write_bytes(seed)
 
 
 if __name__ == "__main__":
-    write_seeds(sys.argv[1])
+    write_seeds(*sys.argv[1:])

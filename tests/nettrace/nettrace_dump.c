@@ -1,6 +1,7 @@
 // Prints a trace as JSON lines, to compare our reader with others: each event, then the totals.
 //
-//   nettrace_dump FILE [--totals]
+//   nettrace_dump FILE
+//   nettrace_dump FILE --totals     decodes every field, but prints only the last line
 //   nettrace_dump FILE --cuts       the totals of its first byte, its first two, and so on
 #include "trigger/base/text.h"
 #include "trigger/nettrace/payload.h"
@@ -76,6 +77,19 @@ static bool print_event(void *scratch, const struct trace_event *event,
 	return true;
 }
 
+static void ignore_value(void *context, const struct payload_value *value)
+{
+	(void)context, (void)value;
+}
+
+static bool decode_event(void *scratch, const struct trace_event *event,
+			 struct profattach_error *err)
+{
+	(void)err;
+	payload_visit(event, ignore_value, NULL, scratch);
+	return true;
+}
+
 static void print_totals(const struct trace_info *info)
 {
 	printf("{\"events\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"complete\":%s,\"format\":%u,"
@@ -103,7 +117,7 @@ static bool print_cuts(const char *path, struct profattach_error *err)
 static bool print_trace(const char *path, bool with_events, struct profattach_error *err)
 {
 	SCOPED_BYTES struct bytes scratch = { 0 };
-	struct trace_consumer consumer = { .event = with_events ? print_event : NULL,
+	struct trace_consumer consumer = { .event = with_events ? print_event : decode_event,
 					   .context = &scratch };
 	SCOPED_TRACE_READER struct trace_reader *reader = trace_reader_create(path, consumer);
 	if (!trace_reader_read_file(reader, path, err))

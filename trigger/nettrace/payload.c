@@ -55,7 +55,6 @@ void payload_append_utf16(struct bytes *out, struct slice utf16)
 	out->size = (size_t)(at - out->data);
 }
 
-// False for a time that .NET cannot hold.
 static bool format_file_time(uint64_t ticks, char text[TEXT_SIZE])
 {
 	const uint64_t ticks_per_s = 10000000, seconds_before_1970 = 11644473600;
@@ -128,8 +127,8 @@ static void emit_text(struct walk *walk, struct cursor *in, struct payload_value
 	emit(walk, in, value);
 }
 
-static void walk_value(struct walk *walk, struct cursor *in, const struct trace_field *field,
-		       const char *name);
+static inline void walk_value(struct walk *walk, struct cursor *in, const struct trace_field *field,
+			      const char *name);
 
 // Text in a field of fixed size, or at a location, ends at its first zero.
 static struct slice before_zero(struct slice units, enum field_type unit)
@@ -178,42 +177,92 @@ static void walk_located(struct walk *walk, struct cursor *in, struct payload_va
 		cursor_fail(in);
 }
 
-static void read_number(struct cursor *in, struct payload_value *value)
+// False for a type that is no number.
+static inline __attribute__((always_inline)) bool read_number(struct cursor *in,
+							      struct payload_value *value)
 {
-	enum field_type type = value->field->type;
-	if (type == FIELD_VARINT || type == FIELD_VARUINT) {
-		value->kind = type == FIELD_VARINT ? PAYLOAD_SIGNED : PAYLOAD_UNSIGNED;
-		value->unsigned_value =
-			type == FIELD_VARINT ? (uint64_t)cursor_varint(in) : cursor_varuint(in);
-		return;
-	}
-	size_t size = (size_t)schema_fixed_size(value->field);
-	value->unsigned_value = cursor_uint(in, size);
-	switch (type) {
-	case FIELD_BOOL8:
-	case FIELD_BOOL32:
-		value->kind = PAYLOAD_BOOL;
-		value->unsigned_value = value->unsigned_value != 0;
-		break;
-	case FIELD_I8:
-	case FIELD_I16:
-	case FIELD_I32:
-	case FIELD_I64: {
-		uint64_t sign = UINT64_C(1) << (8 * size - 1);
-		value->kind = PAYLOAD_SIGNED;
-		value->unsigned_value = (value->unsigned_value ^ sign) - sign;
-		break;
-	}
-	case FIELD_F32: {
-		float single;
-		memcpy(&single, &value->unsigned_value, sizeof(single));
+#define NUMBER(type, kind_of, member, reading)                                                     \
+	case type:                                                                                 \
+		value->kind = kind_of;                                                             \
+		value->member = reading;                                                           \
+		return true
+	union {
+		uint32_t bits;
+		float real;
+	} single;
+	switch (value->field->type) {
+		NUMBER(FIELD_U8, PAYLOAD_UNSIGNED, unsigned_value, cursor_u8(in));
+		NUMBER(FIELD_U16, PAYLOAD_UNSIGNED, unsigned_value, cursor_u16(in));
+		NUMBER(FIELD_U32, PAYLOAD_UNSIGNED, unsigned_value, cursor_u32(in));
+		NUMBER(FIELD_U64, PAYLOAD_UNSIGNED, unsigned_value, cursor_u64(in));
+		NUMBER(FIELD_VARUINT, PAYLOAD_UNSIGNED, unsigned_value, cursor_varuint(in));
+		NUMBER(FIELD_I8, PAYLOAD_SIGNED, signed_value, (int64_t)(int8_t)cursor_u8(in));
+		NUMBER(FIELD_I16, PAYLOAD_SIGNED, signed_value, (int16_t)cursor_u16(in));
+		NUMBER(FIELD_I32, PAYLOAD_SIGNED, signed_value, (int32_t)cursor_u32(in));
+		NUMBER(FIELD_I64, PAYLOAD_SIGNED, signed_value, (int64_t)cursor_u64(in));
+		NUMBER(FIELD_VARINT, PAYLOAD_SIGNED, signed_value, cursor_varint(in));
+		NUMBER(FIELD_BOOL8, PAYLOAD_BOOL, unsigned_value, cursor_u8(in) != 0);
+		NUMBER(FIELD_BOOL32, PAYLOAD_BOOL, unsigned_value, cursor_u32(in) != 0);
+		NUMBER(FIELD_F64, PAYLOAD_DOUBLE, unsigned_value, cursor_u64(in));
+	case FIELD_F32:
+		single.bits = cursor_u32(in);
 		value->kind = PAYLOAD_FLOAT;
-		value->real = single;
-		break;
-	}
+		value->real = single.real;
+		return true;
 	default:
-		value->kind = type == FIELD_F64 ? PAYLOAD_DOUBLE : PAYLOAD_UNSIGNED;
+		return false;
 	}
+}
+
+static void walk_fields(struct walk *walk, struct cursor *in, const struct trace_field *fields,
+			uint32_t count);
+
+static void walk_other(struct walk *walk, struct cursor *in, struct payload_value *value)
+{
+	const struct trace_field *field = value->field;
+	char text[TEXT_SIZE] = "";
+	switch (field->type) {
+	case FIELD_OBJECT:
+		value->kind = PAYLOAD_OBJECT;
+		if (!emit(walk, in, value))
+			break;
+		walk_fields(walk, in, field->children, field->child_count);
+		walk->visit(walk->context,
+			    &(struct payload_value){ PAYLOAD_OBJECT_END, NULL, field });
+		break;
+	case FIELD_ARRAY:
+		walk_elements(walk, in, value, cursor_u16(in));
+		break;
+	case FIELD_FIXED_ARRAY:
+		walk_elements(walk, in, value, field->length);
+		break;
+	case FIELD_REL_LOC:
+	case FIELD_DATA_LOC:
+		walk_located(walk, in, value);
+		break;
+	case FIELD_UTF8:
+	case FIELD_UTF16:
+		emit_text(walk, in, value, cursor_slice(in, schema_fixed_size(field)), field->type);
+		break;
+	case FIELD_UTF16_STRING:
+		emit_text(walk, in, value, cursor_utf16(in), FIELD_UTF16);
+		break;
+	default:
+		if (!read_formatted(in, field->type, text))
+			cursor_fail(in);
+		emit_text(walk, in, value, (struct slice){ (uint8_t *)text, strlen(text) },
+			  FIELD_UTF8);
+	}
+}
+
+static inline __attribute__((always_inline)) void
+walk_value(struct walk *walk, struct cursor *in, const struct trace_field *field, const char *name)
+{
+	struct payload_value value = { .name = name, .field = field };
+	if (read_number(in, &value))
+		emit(walk, in, &value);
+	else
+		walk_other(walk, in, &value);
 }
 
 static void walk_fields(struct walk *walk, struct cursor *in, const struct trace_field *fields,
@@ -221,51 +270,6 @@ static void walk_fields(struct walk *walk, struct cursor *in, const struct trace
 {
 	for (uint32_t i = 0; i < count && !in->failed; i++)
 		walk_value(walk, in, &fields[i], fields[i].name);
-}
-
-static void walk_value(struct walk *walk, struct cursor *in, const struct trace_field *field,
-		       const char *name)
-{
-	struct payload_value value = { PAYLOAD_OBJECT, name, field };
-	char text[TEXT_SIZE] = "";
-	switch (field->type) {
-	case FIELD_OBJECT:
-		if (!emit(walk, in, &value))
-			break;
-		walk_fields(walk, in, field->children, field->child_count);
-		walk->visit(walk->context,
-			    &(struct payload_value){ PAYLOAD_OBJECT_END, NULL, field });
-		break;
-	case FIELD_ARRAY:
-		walk_elements(walk, in, &value, cursor_u16(in));
-		break;
-	case FIELD_FIXED_ARRAY:
-		walk_elements(walk, in, &value, field->length);
-		break;
-	case FIELD_REL_LOC:
-	case FIELD_DATA_LOC:
-		walk_located(walk, in, &value);
-		break;
-	case FIELD_UTF8:
-	case FIELD_UTF16:
-		emit_text(walk, in, &value, cursor_slice(in, schema_fixed_size(field)),
-			  field->type);
-		break;
-	case FIELD_UTF16_STRING:
-		emit_text(walk, in, &value, cursor_utf16(in), FIELD_UTF16);
-		break;
-	case FIELD_DECIMAL:
-	case FIELD_DATE_TIME:
-	case FIELD_GUID:
-		if (!read_formatted(in, field->type, text))
-			cursor_fail(in);
-		emit_text(walk, in, &value, (struct slice){ (uint8_t *)text, strlen(text) },
-			  FIELD_UTF8);
-		break;
-	default:
-		read_number(in, &value);
-		emit(walk, in, &value);
-	}
 }
 
 bool payload_visit(const struct trace_event *event, payload_visitor *visit, void *context,
