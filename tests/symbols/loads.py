@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+from pathlib import Path
 
 from support import Process, free_port, wait_until
 
@@ -30,9 +31,10 @@ def busy_redis(prefix=()):
 
 @contextlib.contextmanager
 def busy_node(prefix=()):
-    with Process(*prefix, "node", "--perf-basic-prof", "-e", NODE_SCRIPT) as node:
+    flags = ["--perf-basic-prof", "--logfile=/dev/null", "--no-logfile-per-isolate"]
+    with Process(*prefix, "node", *flags, "-e", NODE_SCRIPT) as node:
         try:
             assert node.line() == "ready"
             yield node
         finally:
-            subprocess.run(["rm", "-f", f"/tmp/perf-{node.pid}.map"], check=True)
+            Path(f"/tmp/perf-{node.pid}.map").unlink(missing_ok=True)
