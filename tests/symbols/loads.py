@@ -2,6 +2,7 @@
 
 import contextlib
 import subprocess
+import tempfile
 from pathlib import Path
 
 from support import Process, free_port, wait_until
@@ -31,8 +32,9 @@ def busy_redis(prefix=()):
 
 @contextlib.contextmanager
 def busy_node(prefix=()):
-    flags = ["--perf-basic-prof", "--logfile=/dev/null", "--no-logfile-per-isolate"]
-    with Process(*prefix, "node", *flags, "-e", NODE_SCRIPT) as node:
+    # The flag also makes node write a log into its working folder.
+    with tempfile.TemporaryDirectory() as folder, \
+            Process(*prefix, "node", "--perf-basic-prof", "-e", NODE_SCRIPT, cwd=folder) as node:
         try:
             assert node.line() == "ready"
             yield node
