@@ -186,9 +186,27 @@ static void names_of_ended_processes_and_replaced_mappings_do_not_pile_up(void *
 
 	struct snapshot snapshot = live_snapshot(&live);
 
-	assert_in_range(snapshot.info.events, 10, 5000);
+	assert_in_range(snapshot.info.events, 10, 1000);
 	assert_int_equal(snapshot.notes[NOTE_MAPPING], 1);
 	assert_int_equal(snapshot.notes[NOTE_SYMBOL], 1);
+	live_end(&live);
+}
+
+static void symbols_outlast_their_process_for_a_later_one_with_the_same_mapping(void **state)
+{
+	(void)state;
+	struct live live;
+	live_begin(&live, 10 * NS_PER_MS);
+	live_map(&live, PID, 1, 4096, true);
+	for (uint32_t i = 1; i <= 1000; i++) {
+		live_map(&live, PID + i, 1 + i, 4096, true);
+		live_sample(&live, 10);
+	}
+	assert_int_equal(live_snapshot(&live).notes[NOTE_SYMBOL], 0);
+
+	live_map(&live, PID - 1, 1, 4096, false);
+
+	assert_int_equal(live_snapshot(&live).notes[NOTE_SYMBOL], 1);
 	live_end(&live);
 }
 
@@ -216,6 +234,8 @@ int main(void)
 		cmocka_unit_test(each_snapshot_has_the_last_span_its_drops_and_the_oldest_names),
 		cmocka_unit_test(short_of_memory_the_stretch_is_shorter_and_has_no_holes),
 		cmocka_unit_test(names_of_ended_processes_and_replaced_mappings_do_not_pile_up),
+		cmocka_unit_test(
+			symbols_outlast_their_process_for_a_later_one_with_the_same_mapping),
 		cmocka_unit_test(names_that_are_all_needed_still_stay_within_the_memory),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

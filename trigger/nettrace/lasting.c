@@ -68,7 +68,7 @@ struct survey {
 	struct intern places;
 	struct bytes latest; // By place, the event that ended the process or last mapped the range.
 	struct intern live_mappings;
-	bool failed;
+	bool keep_unused, failed;
 };
 
 static void survey_release(struct survey *survey)
@@ -114,8 +114,8 @@ static bool is_needed(const struct survey *survey, const struct segment *old,
 	const struct trace_metadata *metadata = event->metadata;
 	uint64_t mapping;
 	if (leading_number(event, "MappingId", &mapping))
-		return intern_find(&survey->live_mappings, &mapping, sizeof(mapping)) !=
-		       INTERN_NONE;
+		return survey->keep_unused || intern_find(&survey->live_mappings, &mapping,
+							  sizeof(mapping)) != INTERN_NONE;
 	// Texts and the metadata of mappings are shared between processes.
 	if (strcmp(metadata->provider, SYSTEM_PROVIDER) != 0 ||
 	    is_system(metadata, "ProcessMappingMetadata"))
@@ -134,10 +134,10 @@ static void note_if_mapping(struct survey *survey, const struct kept_event *even
 			intern_add(&survey->live_mappings, &id, sizeof(id)) == INTERN_NONE;
 }
 
-bool lasting_prune(struct segment *old, const struct segment *recent, size_t recent_count,
-		   size_t size_limit)
+bool lasting_copy(const struct segment *old, const struct bytes *recent, bool keep_unused,
+		  size_t size_limit, struct segment *copy_out)
 {
-	SCOPED(survey_release) struct survey survey = { 0 };
+	SCOPED(survey_release) struct survey survey = { .keep_unused = keep_unused };
 	for (const struct kept_event *event = NULL; (event = segment_next(old, event));) {
 		struct place place = place_of(old, event);
 		if (place.end || is_system(event->metadata, "ProcessExit"))
@@ -146,9 +146,8 @@ bool lasting_prune(struct segment *old, const struct segment *recent, size_t rec
 	for (const struct kept_event *event = NULL; (event = segment_next(old, event));)
 		if (is_needed(&survey, old, event))
 			note_if_mapping(&survey, event);
-	for (size_t i = 0; i < recent_count; i++)
-		for (const struct kept_event *event = NULL;
-		     (event = segment_next(&recent[i], event));)
+	FOR_EACH (const struct segment, segment, recent)
+		for (const struct kept_event *event = NULL; (event = segment_next(segment, event));)
 			note_if_mapping(&survey, event);
 
 	size_t needed = 0, count = 0;
@@ -160,16 +159,13 @@ bool lasting_prune(struct segment *old, const struct segment *recent, size_t rec
 	}
 	// What is newer overrides what is older, so losing the oldest never makes a name wrong.
 	size_t to_skip = needed > size_limit ? count / 2 : 0;
-	struct segment pruned = { 0 };
 	for (const struct kept_event *event = NULL; (event = segment_next(old, event));) {
 		if (!is_needed(&survey, old, event))
 			continue;
 		if (to_skip)
 			to_skip--;
 		else
-			survey.failed |= !segment_copy(&pruned, old, event);
+			survey.failed |= !segment_copy(copy_out, old, event);
 	}
-	segment_release(old);
-	*old = pruned;
 	return !survey.failed;
 }

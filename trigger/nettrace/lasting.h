@@ -11,8 +11,13 @@ bool lasting_is_mapping(const struct trace_metadata *metadata);
 // Whether the event says that .NET has stopped recording, and from here on only lists its code.
 bool lasting_is_stop(const struct trace_metadata *metadata);
 
-// Takes out of `old` what is about processes that have ended and mappings that were replaced, and
-// then, if it is still over `size_limit`, its older half. `recent` are the segments that follow it.
-// False when out of memory.
-bool lasting_prune(struct segment *old, const struct segment *recent, size_t recent_count,
-		   size_t size_limit);
+// Copies `old` without the processes that have ended and the mappings that were replaced. If the
+// rest is over `size_limit`, its older half is left out too. `recent` holds the segments that
+// follow.
+//
+// Symbols are written once for a mapping id, which a later process may use again. `keep_unused`
+// keeps those that no mapping has now.
+//
+// False when out of memory. The caller releases *copy_out either way.
+bool lasting_copy(const struct segment *old, const struct bytes *recent, bool keep_unused,
+		  size_t size_limit, struct segment *copy_out);

@@ -21,7 +21,7 @@ struct walk {
 	payload_visitor *visit;
 	void *context;
 	struct bytes *scratch;
-	struct cursor whole;
+	const struct trace_event *event;
 	uint64_t values_left;
 };
 
@@ -127,8 +127,8 @@ static void emit_text(struct walk *walk, struct cursor *in, struct payload_value
 	emit(walk, in, value);
 }
 
-static inline void walk_value(struct walk *walk, struct cursor *in, const struct trace_field *field,
-			      const char *name);
+static void walk_value(struct walk *walk, struct cursor *in, const struct trace_field *field,
+		       const char *name);
 
 // Text in a field of fixed size, or at a location, ends at its first zero.
 static struct slice before_zero(struct slice units, enum field_type unit)
@@ -163,7 +163,7 @@ static void walk_elements(struct walk *walk, struct cursor *in, struct payload_v
 static void walk_located(struct walk *walk, struct cursor *in, struct payload_value *value)
 {
 	size_t offset = cursor_u16(in), size = cursor_u16(in);
-	struct cursor from = walk->whole;
+	struct cursor from = payload_cursor(walk->event);
 	if (value->field->type == FIELD_REL_LOC)
 		from.at = in->at;
 	cursor_slice(&from, offset);
@@ -255,8 +255,8 @@ static void walk_other(struct walk *walk, struct cursor *in, struct payload_valu
 	}
 }
 
-static inline __attribute__((always_inline)) void
-walk_value(struct walk *walk, struct cursor *in, const struct trace_field *field, const char *name)
+static void walk_value(struct walk *walk, struct cursor *in, const struct trace_field *field,
+		       const char *name)
 {
 	struct payload_value value = { .name = name, .field = field };
 	if (read_number(in, &value))
@@ -275,9 +275,25 @@ static void walk_fields(struct walk *walk, struct cursor *in, const struct trace
 bool payload_visit(const struct trace_event *event, payload_visitor *visit, void *context,
 		   struct bytes *scratch)
 {
-	struct cursor in = payload_cursor(event);
-	struct walk walk = { visit, context, scratch, in,
+	const struct trace_field *fields = event->metadata->fields;
+	uint32_t count = event->metadata->field_count;
+	// Most payloads are numbers alone, and those need nothing that lives in memory.
+	struct cursor numbers = payload_cursor(event);
+	for (; count; count--, fields++) {
+		struct payload_value value;
+		value.name = fields->name;
+		value.field = fields;
+		if (!read_number(&numbers, &value))
+			break;
+		if (numbers.failed)
+			return false;
+		visit(context, &value);
+	}
+	if (!count)
+		return true;
+	struct cursor in = { numbers.at, numbers.end };
+	struct walk walk = { visit, context, scratch, event,
 			     VALUES_FREE + (uint64_t)VALUES_PER_BYTE * event->payload_size };
-	walk_fields(&walk, &in, event->metadata->fields, event->metadata->field_count);
+	walk_fields(&walk, &in, fields, count);
 	return !in.failed;
 }

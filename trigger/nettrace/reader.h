@@ -40,6 +40,7 @@ struct sink trace_reader_sink(struct trace_reader *reader);
 
 // There are no more bytes: gives the events that were held back for sorting. Fails when there were
 // none at all. A trace that is cut within its header has no events and no facts.
+// Feeding may go on once info->format is set; an event older than those given is then moved up.
 bool trace_reader_finish(struct trace_reader *reader, struct profattach_error *err);
 
 // Feeds a whole file, or standard input for "-", and finishes.

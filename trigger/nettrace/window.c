@@ -69,12 +69,14 @@ static bool retire_oldest(struct trace_window *window)
 	window->segments.size -= sizeof(*oldest);
 	memmove(oldest, oldest + 1, window->segments.size);
 
-	if (segment_memory(&window->lasting) < window->prune_size)
+	size_t size = segment_memory(&window->lasting), share = window->memory_limit / 4;
+	if (size < window->prune_size)
 		return true;
-	bool pruned = lasting_prune(&window->lasting, oldest,
-				    BYTES_COUNT(struct segment, &window->segments),
-				    window->memory_limit / 4);
-	size_t size = segment_memory(&window->lasting);
+	struct segment kept = { 0 };
+	bool pruned = lasting_copy(&window->lasting, &window->segments, size < share, share, &kept);
+	segment_release(&window->lasting);
+	window->lasting = kept;
+	size = segment_memory(&kept);
 	window->prune_size = size + size / 2 + FIRST_PRUNE_SIZE;
 	return pruned;
 }
@@ -265,7 +267,10 @@ bool trace_window_write(struct trace_window *window, struct sink sink, uint64_t 
 
 	SCOPED_FREE uint32_t *kinds = calloc(window->verdicts.size + 1, sizeof(*kinds));
 	struct copier copier = { trace_writer_create_for(sink, &info), start, end, kinds };
-	bool copied = kinds && copier.writer && copy_segment(&copier, &window->lasting);
+	SCOPED(segment_release) struct segment names = { 0 };
+	bool copied = kinds && copier.writer &&
+		      lasting_copy(&window->lasting, &window->segments, false, SIZE_MAX, &names) &&
+		      copy_segment(&copier, &names);
 	FOR_EACH (struct segment, segment, &window->segments)
 		copied = copied && copy_segment(&copier, segment);
 	bool written = copied ? trace_writer_finish(copier.writer, end, err) : fail_memory(err);
