@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from dotnet.places import dotnet_trace, top_methods
 from support import folded, profattach, profattach_json, program, total
+from support.dotnet import traceevent
 
 PARTS = ("before_the_gap", "after_the_gap", "in_the_child")
 
@@ -72,6 +73,14 @@ def test_the_export_reads_back_with_the_same_weights_and_events(native):
     assert total(folded(old)) == pytest.approx(total(folded(native)), abs=100)
     assert events(old) == events(native)
     assert [fields for _, _, fields in events(old)] == [{"what": "thé", "number": -7}]
+
+
+def test_traceevent_reads_the_fields_of_an_exported_event(native):
+    dump = traceevent(export(native))
+
+    (event,) = (event for event in dump.events if event["provider"] == "Acme-Parts")
+    assert (event["event"], event["fields"]) == ("midway", {"what": "thé", "number": -7})
+    assert dump.lost == 0
 
 
 def test_filters_apply_to_the_export(native):

@@ -142,6 +142,7 @@ def test_providers_get_their_keywords_level_and_arguments(start, spawn):
     recorder = spawn(CLI, "record", target.pid, "--providers", "Acme-Shop:0x1:4:say=héllo", "-o",
                      TRACE, *PATIENT)
     assert target.line() == "told héllo"
+    wait_until(lambda: TRACE.stat().st_size, "the recording")
     assert target.ask("emit 3") == "did emit"
 
     recorder.send_signal(signal.SIGINT)
@@ -181,6 +182,7 @@ def test_a_launched_program_is_covered_from_its_first_event(app, launch, hosted)
 
     assert done.stdout.startswith("did emit\ndid work\n")
     assert summary()["complete"] and "Work.Heavy" in leaves()
+    assert "Work.Heavy" in dict(top_methods(TRACE, 50))
     assert '"Order"' in profattach("report", TRACE, "--format", "jsonl").stdout
 
 
@@ -226,3 +228,46 @@ def test_a_launched_program_runs_on_when_the_trigger_dies_before_releasing_it(ap
         assert (recorder.line(), recorder.line()) == ("did late", "did start")
 
     wait_until(lambda: not list(open_folder.glob("profattach-*")), "the port to be removed")
+
+
+def test_a_launched_program_that_is_killed_leaves_named_samples(app, spawn, open_folder):
+    recorder = spawn(CLI, "record", "-o", TRACE, *PATIENT, "--", app, env={"TMPDIR": open_folder})
+    assert recorder.line() and recorder.ask("spin") == "did spin"
+    wait_until(lambda: has_samples_of("Work.Heavy()"), "samples")
+
+    recorder.tell("start kill -KILL $PPID")
+
+    assert recorder.wait(DEADLINE) in (-signal.SIGKILL, 128 + signal.SIGKILL)
+    assert not summary()["complete"] and "Work.Heavy" in leaves()
+
+
+def test_top_shows_names_while_the_recording_runs(start, spawn):
+    target = start()
+    assert target.ask("spin") == "did spin"
+
+    view = spawn(CLI, "top", target.pid, "--interval", "200ms", "--json", *PATIENT)
+
+    wait_until(lambda: "Work.Heavy()" in view.line(), "a name")
+    view.send_signal(signal.SIGINT)
+    view.communicate(timeout=DEADLINE)
+    assert view.returncode == 0
+    wait_until(lambda: server_threads(target.pid) == 1, "the sessions to end")
+
+
+def test_events_that_overrun_the_runtimes_buffer_are_counted_as_dropped(start, spawn):
+    target = start()
+    recorder = spawn(CLI, "record", target.pid, "--providers", "Acme-Shop:0x2:4:say=on",
+                     "--buffer-size", "1M", "-o", TRACE, *PATIENT, stderr=subprocess.PIPE)
+    assert target.line() == "told on"
+    wait_until(lambda: TRACE.stat().st_size, "the recording")
+    recorder.send_signal(signal.SIGSTOP)
+    assert target.ask("emit 100000") == "did emit"
+    recorder.send_signal(signal.SIGCONT)
+
+    recorder.send_signal(signal.SIGINT)
+
+    said = b"".join(recorder.communicate(timeout=DEADLINE)).decode()
+    kept = profattach("report", TRACE, "--format", "jsonl").stdout.count('"event":"Restock"')
+    dropped = summary()["dropped"]
+    assert kept < 100000 <= kept + dropped
+    assert f"{dropped:,}" in said

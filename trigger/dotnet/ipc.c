@@ -54,7 +54,10 @@ void ipc_append_string(struct bytes *payload, const char *text)
 	size_t count = 0;
 	SCOPED_FREE uint16_t *units =
 		valid.failed ? NULL : u8_to_u16(valid.data, valid.size, NULL, &count);
-	payload->failed |= !units;
+	if (!units) {
+		payload->failed = true;
+		return;
+	}
 	BYTES_APPEND(payload, uint32_t, (uint32_t)count);
 	bytes_append(payload, units, count * sizeof(*units));
 }

@@ -116,7 +116,7 @@ static void append_provider(struct bytes *payload, const char *name, uint64_t ke
 static const char *spelling(const char *name)
 {
 	static const char *const known[] = {
-		SAMPLE_PROVIDER,  RUNTIME_PROVIDER, RUNTIME_PROVIDER "Private",
+		SAMPLE_PROVIDER,  RUNTIME_PROVIDER, "Microsoft-Windows-DotNETRuntimePrivate",
 		"System.Runtime", RUNDOWN_PROVIDER, EVENTPIPE_PROVIDER,
 	};
 	for (size_t i = 0; i < COUNT_OF(known); i++)
@@ -125,24 +125,21 @@ static const char *spelling(const char *name)
 	return name;
 }
 
-void request_build(const struct record_options *options, bool with_loads, struct bytes *payload)
+void request_build(const struct record_options *options, struct bytes *payload)
 {
 	const struct provider_filter *runtime = filter_named(options, RUNTIME_PROVIDER);
 	bool add_sampler = request_samples(options) && !filter_named(options, SAMPLE_PROVIDER);
-	bool add_naming = with_loads && !runtime;
 	append_start(payload, options->buffer_bytes, true,
-		     options->filter_count + add_sampler + add_naming);
+		     options->filter_count + add_sampler);
 	if (add_sampler)
 		append_provider(payload, SAMPLE_PROVIDER, 0, LEVEL_VERBOSE, NULL);
-	if (add_naming)
-		append_provider(payload, RUNTIME_PROVIDER, KEYWORDS_NAMING, LEVEL_VERBOSE, NULL);
 	for (size_t i = 0; i < options->filter_count; i++) {
 		const struct provider_filter *filter = &options->filters[i];
 		uint64_t keywords = filter->keywords;
 		// "Everything" is a wish to watch, not for a full collection and a heap walk.
 		if (filter == runtime && keywords == UINT64_MAX)
 			keywords &= ~(uint64_t)KEYWORD_FORCE_COLLECTION;
-		if (filter == runtime && with_loads)
+		if (filter == runtime && request_samples(options))
 			keywords |= KEYWORDS_NAMING;
 		append_provider(payload, spelling(filter->pattern), keywords,
 				filter->level < LEVEL_VERBOSE ? filter->level : LEVEL_VERBOSE,

@@ -12,10 +12,9 @@ bool request_samples(const struct record_options *options);
 // Whether they have a setting for the runtime's own provider.
 bool request_names_runtime(const struct record_options *options);
 
-// For options that request_check has passed. The session ends with a rundown, and `with_loads` it
-// also names methods and modules as they are loaded.
-void request_build(const struct record_options *options, bool with_loads, struct bytes *payload);
+// For options that request_check has passed. The session ends with a rundown.
+void request_build(const struct record_options *options, struct bytes *payload);
 
-// Sessions that are there for one of those alone.
+// Sessions that only name methods and modules: all that there are, or each as it is loaded.
 void request_build_rundown(struct bytes *payload);
 void request_build_loads(struct bytes *payload);

@@ -59,9 +59,21 @@ static bool rundown_fetch(const struct channel *channel, const struct operation 
 	       stream_stop(&stream, operation, err) && (!stream.failed || fail_memory(err));
 }
 
-// Names get sessions of their own, ahead of the samples, to stay out of the profile. Turning the
-// runtime's provider on runs managed code on its server thread, and ending a session puts an event
-// in all others; dotnet-trace would count either as lasting for the whole recording.
+// A user's own setting for the runtime's provider brings the loads into the trace itself.
+static bool loads_open(const struct channel *channel, const struct record_options *options,
+		       const struct operation *operation, struct session *session,
+		       struct profattach_error *err)
+{
+	SCOPED_BYTES struct bytes request = { 0 };
+	request_build_loads(&request);
+	return !request_samples(options) || request_names_runtime(options) ||
+	       stream_open(&session->loads, channel, &request, operation, err);
+}
+
+// Names get sessions of their own, to stay out of the profile. In a running program they come before
+// the samples: turning the runtime's provider on runs managed code on the server thread, ending a
+// session puts an event in all others, and dotnet-trace would count either as lasting for the whole
+// recording. In a starting one they come after, because an exit ends sessions in that order.
 bool session_start(const struct channel *channel, const struct record_options *options,
 		   const struct operation *operation, struct session *session,
 		   struct profattach_error *err)
@@ -70,13 +82,13 @@ bool session_start(const struct channel *channel, const struct record_options *o
 		return false;
 	bool samples = request_samples(options);
 	bool midway = samples && channel->port_fd < 0 && runtime_has_started(channel->process);
-	bool loads_apart = midway && !request_names_runtime(options);
-	SCOPED_BYTES struct bytes loads = { 0 }, request = { 0 };
-	request_build_loads(&loads);
-	request_build(options, samples && !loads_apart, &request);
-	if ((loads_apart && !stream_open(&session->loads, channel, &loads, operation, err)) ||
-	    (midway && !rundown_fetch(channel, operation, &session->rundown, err)) ||
-	    !stream_open(&session->trace, channel, &request, operation, err))
+	SCOPED_BYTES struct bytes request = { 0 };
+	request_build(options, &request);
+	if (midway && (!loads_open(channel, options, operation, session, err) ||
+		       !rundown_fetch(channel, operation, &session->rundown, err)))
+		return false;
+	if (!stream_open(&session->trace, channel, &request, operation, err) ||
+	    (!midway && !loads_open(channel, options, operation, session, err)))
 		return false;
 	session->start_ns = clock_now_ns();
 	if (samples)

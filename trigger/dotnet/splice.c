@@ -136,7 +136,8 @@ static bool trace_write(void *context, const void *data, size_t size, struct pro
 			return false;
 		rest = (struct slice){ rest.data + block.size, rest.size - block.size };
 	}
-	memmove(pending->data, rest.data, rest.size);
+	if (rest.size)
+		memmove(pending->data, rest.data, rest.size);
 	pending->size = rest.size;
 	return true;
 }
