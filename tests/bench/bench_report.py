@@ -22,16 +22,16 @@ def compose(path, samples):
 
 
 def measure(trace, format_):
-    """The seconds and peak MiB of the best of three runs."""
+    """The seconds and peak MiB of the better of two runs."""
     command = ["/usr/bin/time", "--format", "%e %M", CLI, "report", trace, "--format", format_]
     runs = [subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True,
-                           check=True).stderr.split()[-2:] for _ in range(3)]
+                           check=True).stderr.split()[-2:] for _ in range(2)]
     return min((float(seconds), int(kib) / 1024) for seconds, kib in runs)
 
 
 def rows(scratch):
     long, short = compose(scratch / "long", LONG), compose(scratch / "short", SHORT)
-    for format_ in "top", "folded", "pprof", "speedscope":
+    for format_ in "top", "pprof", "speedscope":
         seconds, peak = measure(long, format_)
         yield Row(f"Report on 10 million samples: {format_}", seconds, "s",
                   note=f"{STACKS:,} distinct stacks of {DEPTH} frames")

@@ -3,8 +3,6 @@
 #include "trigger/base/parse.h"
 #include "trigger/cli/commands.h"
 
-#include <sys/stat.h>
-
 // The values of an option that was given several times, with `separator` between them.
 static const char *option_joined(const struct invocation *invocation, const char *name,
 				 char separator, struct bytes *joined)
@@ -62,21 +60,6 @@ static bool filter_parse(const struct invocation *invocation, struct request *re
 	return true;
 }
 
-static bool format_choose(const struct invocation *invocation, struct request *request,
-			  struct profattach_error *err)
-{
-	const char *name = cli_option(invocation, "format");
-	if (name)
-		return report_format_find(name, &request->format, err);
-	bool to_file = strcmp(request->output, "-") != 0;
-	request->format = to_file ? report_format_for_path(request->output) : report_formats[0];
-	return request->format ||
-	       fail(err, PROFATTACH_BAD_ARGUMENT, 0,
-		    "add --format, or end the name in .html, .folded, .txt, .speedscope.json, "
-		    ".json, .pb.gz or .jsonl",
-		    "cannot tell the format from the name '%s'", request->output);
-}
-
 static bool request_parse(const struct invocation *invocation, struct request *request,
 			  struct profattach_error *err)
 {
@@ -101,7 +84,9 @@ static bool request_parse(const struct invocation *invocation, struct request *r
 		return false;
 	if (limit && !options->limit)
 		options->limit = UINT64_MAX;
-	if (!filter_parse(invocation, request, err) || !format_choose(invocation, request, err))
+	if (!filter_parse(invocation, request, err) ||
+	    !report_format_choose(cli_option(invocation, "format"), request->output,
+				  &request->format, err))
 		return false;
 	if (options->function && request->format != report_formats[0])
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0,
@@ -110,33 +95,11 @@ static bool request_parse(const struct invocation *invocation, struct request *r
 	return true;
 }
 
-static bool output_check(const struct request *request, const struct output *output,
-			 struct profattach_error *err)
-{
-	if (request->format->binary && isatty(fileno(output->file)))
-		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "name a file with -o, or redirect it",
-			    "the %s format is binary, and would garble the terminal",
-			    request->format->name);
-	const char *inputs[] = { request->trace, request->options.baseline };
-	struct stat in, out;
-	if (fstat(fileno(output->file), &out) < 0 || !S_ISREG(out.st_mode))
-		return true;
-	for (size_t i = 0; i < COUNT_OF(inputs) && inputs[i]; i++) {
-		int failed = strcmp(inputs[i], "-") == 0 ? fstat(STDIN_FILENO, &in)
-							 : stat(inputs[i], &in);
-		if (!failed && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-			return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "choose another name with -o",
-				    "the report would overwrite the trace '%s'", inputs[i]);
-	}
-	return true;
-}
-
 static bool report_run(struct invocation *invocation, struct profattach_error *err)
 {
 	SCOPED(request_release) struct request request = { 0 };
 	SCOPED(output_release) struct output output = { 0 };
-	if (!request_parse(invocation, &request, err) ||
-	    !output_open(&output, request.output, err) || !output_check(&request, &output, err))
+	if (!request_parse(invocation, &request, err) || !output_open(&output, request.output, err))
 		return false;
 	bool to_file = strcmp(request.output, "-") != 0;
 	SCOPED_JSON json_object *reply = NULL;

@@ -7,6 +7,8 @@
 #include "trigger/report/nettrace4.h"
 #include "trigger/report/table.h"
 
+#include <sys/stat.h>
+
 const struct report_format *const report_formats[] = {
 	&format_top,   &format_summary, &format_folded, &format_html,	   &format_speedscope,
 	&format_pprof, &format_chrome,	&format_jsonl,	&format_nettrace4, NULL,
@@ -43,6 +45,20 @@ const struct report_format *report_format_for_path(const char *path)
 		}
 	}
 	return best;
+}
+
+bool report_format_choose(const char *name, const char *output_path,
+			  const struct report_format **format_out, struct profattach_error *err)
+{
+	if (name)
+		return report_format_find(name, format_out, err);
+	*format_out =
+		strcmp(output_path, "-") == 0 ? &format_top : report_format_for_path(output_path);
+	return *format_out ||
+	       fail(err, PROFATTACH_BAD_ARGUMENT, 0,
+		    "add --format, or end the name in .html, .folded, .txt, .speedscope.json, "
+		    ".json, .pb.gz or .jsonl",
+		    "cannot tell the format from the name '%s'", output_path);
 }
 
 bool measure_find(const char *name, enum measure *measure_out, struct profattach_error *err)
@@ -160,6 +176,27 @@ static bool report_load(const char *path, const struct report_format *format,
 	return !options->function || table_find_function(report, &report->function, err);
 }
 
+static bool output_check(const char *path, const struct report_format *format,
+			 const struct report_options *options, const struct output *output,
+			 struct profattach_error *err)
+{
+	if (format->binary && isatty(fileno(output->file)))
+		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "name a file with -o, or redirect it",
+			    "the %s format is binary, and would garble the terminal", format->name);
+	const char *inputs[] = { path, options ? options->baseline : NULL };
+	struct stat in, out;
+	if (fstat(fileno(output->file), &out) < 0 || !S_ISREG(out.st_mode))
+		return true;
+	for (size_t i = 0; i < COUNT_OF(inputs) && inputs[i]; i++) {
+		int failed = strcmp(inputs[i], "-") == 0 ? fstat(STDIN_FILENO, &in)
+							 : stat(inputs[i], &in);
+		if (!failed && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+			return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "choose another name with -o",
+				    "the report would overwrite the trace '%s'", inputs[i]);
+	}
+	return true;
+}
+
 static bool report_write(const struct report *report, const struct report_format *format,
 			 struct output *output, struct profattach_error *err)
 {
@@ -180,7 +217,8 @@ bool report_render_output(const char *path, const struct report_format *format,
 			  struct profattach_error *err)
 {
 	SCOPED(loaded_release) struct loaded loaded = { 0 };
-	if (!report_load(path, format, options, operation, &loaded, err) ||
+	if (!output_check(path, format, options, output, err) ||
+	    !report_load(path, format, options, operation, &loaded, err) ||
 	    !report_write(&loaded.report, format, output, err))
 		return false;
 	losses_notify(&loaded.report, format);

@@ -64,8 +64,13 @@ bool measure_find(const char *name, enum measure *measure_out, struct profattach
 // By the extension of a file's name. NULL when no format has it, as with ".nettrace".
 const struct report_format *report_format_for_path(const char *path);
 
+// By `name` unless that is NULL, and else by the output's extension. "-" gets top.
+bool report_format_choose(const char *name, const char *output_path,
+			  const struct report_format **format_out, struct profattach_error *err);
+
 // Reads the trace at `path` ("-" is standard input) and writes it to `out`. `options` and
 // `operation` may be NULL. Drops and a partial trace are told in the report or as a notice.
+// Refuses to write over a trace that it reads, or a binary format to a terminal.
 bool report_render(const char *path, const struct report_format *format,
 		   const struct report_options *options, const struct operation *operation,
 		   FILE *out, struct profattach_error *err);
