@@ -18,7 +18,7 @@ static uint64_t number(void)
 }
 
 // The memory is never freed: `repeat` uses it again.
-static char *bytes(uint32_t *size_out)
+static char *bytes(size_t *size_out)
 {
 	char *hex = strchr(rest, 'x') + 1;
 	size_t size = strcspn(hex, " \n") / 2;
@@ -27,7 +27,7 @@ static char *bytes(uint32_t *size_out)
 		data[i] = (char)strtoul((char[]){ hex[2 * i], hex[2 * i + 1], 0 }, NULL, 16);
 	rest = hex + 2 * size;
 	if (size_out)
-		*size_out = (uint32_t)size;
+		*size_out = size;
 	return data;
 }
 
@@ -55,7 +55,7 @@ static void event_add(void)
 	record.thread = (uint32_t)number();
 	record.time_ns = latest_ns = number();
 	record.payload = bytes(&record.payload_size);
-	uint32_t size;
+	size_t size;
 	const void *activity = bytes(&size);
 	record.activity = size ? activity : NULL;
 	record.frames = (void *)bytes(&size);
