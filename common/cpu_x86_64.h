@@ -28,8 +28,8 @@ static inline bool cycles_forbidden(void)
 	return mode != PR_TSC_ENABLE;
 }
 
-// Other processors see the stores before this point first. The hardware never reorders stores.
-static inline void stores_fence(void)
+// Keeps stores in order across this point, and loads likewise. The hardware does so anyway.
+static inline void order_fence(void)
 {
 	__asm__ volatile("" ::: "memory");
 }

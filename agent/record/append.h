@@ -57,7 +57,7 @@ __attribute__((always_inline)) static inline struct record *append_begin(int ind
 	// The drain finds the end of a record that has no head yet by looking for the next word
 	// that is not zero, so nothing may be seen before the head.
 	atomic_store_explicit(&room.record->head, head, memory_order_relaxed);
-	stores_fence();
+	order_fence();
 	room.record->time = room.time;
 	__builtin_prefetch((const char *)room.record + APPEND_PREFETCH_BYTES, 1);
 	return room.record;

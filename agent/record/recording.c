@@ -155,8 +155,7 @@ static bool pause_until(const struct slot *slot, uint64_t deadline_ns)
 
 // Waits until every record of a closed chunk is committed, or the drain has taken them all. The
 // drain may be zeroing the chunk meanwhile, but it clears the state first.
-__attribute__((no_sanitize("thread"))) static bool chunk_settle(struct slot *slot, uint32_t index,
-								uint64_t deadline_ns)
+static bool chunk_settle(struct slot *slot, uint32_t index, uint64_t deadline_ns)
 {
 	_Atomic uint64_t *state = &slot->header->chunks[index].state;
 	const uint8_t *chunk = slot->chunks + (size_t)index * CHUNK_SIZE;

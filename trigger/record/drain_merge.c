@@ -4,6 +4,7 @@
 // is ready, at the time that the trace has then reached. That time is still within its writer's
 // call, and the writer's later records are in chunks that close after it is ready.
 #include "trigger/record/drain_merge.h"
+#include "common/cpu_x86_64.h"
 
 enum {
 	// For each source. A real one has at most a few for each thread.
@@ -16,19 +17,17 @@ static const struct record *run_record(const struct run *run, uint32_t offset)
 				       offset);
 }
 
-static uint64_t run_word(const struct run *run, uint32_t offset)
-{
-	return atomic_load_explicit(&run_record(run, offset)->head, memory_order_acquire);
-}
-
 // The end of the zeroes that start the run, which are records that have no head yet. Their writers
 // may be storing them now, so a word is a head only if all before it are zero after it was seen.
-static uint32_t gap_end(const struct run *run)
+// That look at bodies under construction is a race by design.
+__attribute__((no_sanitize("thread"))) static uint32_t gap_end(const struct run *run)
 {
+	const volatile uint64_t *words = (const volatile uint64_t *)run_record(run, 0);
 	for (uint32_t end = run->end;;) {
 		uint32_t offset = run->offset;
-		while (offset < end && !run_word(run, offset))
-			offset += sizeof(uint64_t);
+		while (offset < end && !words[offset / sizeof(*words)])
+			offset += sizeof(*words);
+		order_fence();
 		if (offset == end)
 			return end;
 		end = offset;
@@ -75,7 +74,8 @@ static inline uint64_t run_seek(struct merge *merge, struct run *run)
 {
 	const struct drain_source *source = run->source;
 	while (run->offset < run->end) {
-		uint64_t head = run_word(run, run->offset);
+		uint64_t head = atomic_load_explicit(&run_record(run, run->offset)->head,
+						     memory_order_acquire);
 		if (!(head & RECORD_COMMITTED) || !head_fits(run, head)) {
 			run_skip(merge, run, head);
 			continue;
