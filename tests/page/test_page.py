@@ -348,7 +348,8 @@ def test_a_narrow_window_needs_no_sideways_scrolling(show):
     page = show(described([*SHOP, ([long], {"cpu": SECOND})], {long: {"module": long}},
                           [{**thread, "name": long} for thread in THREADS], command=long,
                           notes=[long]), width=360)
-    assert page.run("const all = document.documentElement; return all.scrollWidth - all.clientWidth") == 0
+    html = page.find("html")
+    assert html.get_property("scrollWidth") == html.get_property("clientWidth")
     assert page.name_at(1, 0.5) == "main"
 
 

@@ -5,6 +5,8 @@ const ROW_HEIGHT = 20;
 const NARROWEST_BOX = 0.5;
 const NARROWEST_LABEL = 28;
 const LABEL_PADDING = 4;
+const HAIRLINE = 5;
+const HAIRLINE_ROWS = 2;
 const STUB_HEIGHT = 5;
 const PAGE_ROWS = 10;
 
@@ -56,6 +58,9 @@ class Graph {
     }
     const depth = Math.max(this.rows.length, this.selected.depth + 1);
     byId("graph-extent").style.height = `${depth * ROW_HEIGHT + STUB_HEIGHT}px`;
+    // A tall hairline scrolls, so that it does not push the table off the screen.
+    const lastWide = this.rows.findLastIndex((row) => row.some((box) => this.placeOf(box).width >= HAIRLINE));
+    this.port.style.setProperty("--wanted", `${(lastWide + 1 + HAIRLINE_ROWS) * ROW_HEIGHT + STUB_HEIGHT}px`);
     this.draw();
   }
 
