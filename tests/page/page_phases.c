@@ -1,9 +1,8 @@
-// Spins in one function at a time. Each line of input names the next: first, second, odd, leak or
+// Spins in one function at a time. Each line of input names the next: first, second, odd or
 // idle. The function "odd" has a name that would be trouble on a terminal.
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define SPINNER __attribute__((noinline))
@@ -30,23 +29,12 @@ SPINNER void spin_odd(void)
 		;
 }
 
-SPINNER void leak_blocks(void)
-{
-	static void *volatile block;
-	while (phase == 'l') {
-		block = malloc(1 << 20);
-		(void)block;
-		(void)usleep(10000);
-	}
-}
-
 SPINNER void *run_phases(void *unused)
 {
 	while (phase) {
 		spin_first();
 		spin_second();
 		spin_odd();
-		leak_blocks();
 		if (phase == 'i')
 			(void)usleep(500000);
 	}
@@ -58,11 +46,10 @@ int main(void)
 	pthread_t worker;
 	if (pthread_create(&worker, NULL, run_phases, NULL) != 0)
 		return 1;
-	char line[32] = "ready\n";
-	do {
-		(void)fputs(line, stdout);
-		(void)fflush(stdout);
-	} while (fgets(line, sizeof(line), stdin) && (phase = (unsigned char)line[0]));
+	(void)setvbuf(stdout, NULL, _IOLBF, 0);
+	(void)puts("ready");
+	for (char line[32]; fgets(line, sizeof(line), stdin); (void)fputs(line, stdout))
+		phase = (unsigned char)line[0];
 	phase = 0;
 	return pthread_join(worker, NULL);
 }

@@ -59,17 +59,6 @@ static void notice(void *context, const char *text)
 		operation_notice(&top->invocation->operation, "%s", text);
 }
 
-// Moves on to the next measure that has samples, if there is one.
-static void measure_next(struct top *top)
-{
-	enum measure *measure = &top->view.table.measure, first = *measure;
-	do
-		*measure = (*measure + 1) % MEASURE_COUNT;
-	// A peak means little for a stretch of time that keeps moving.
-	while (*measure != first &&
-	       (*measure == MEASURE_PEAK || !top_window_has(&top->window, *measure)));
-}
-
 static bool rank(struct top *top, struct profattach_error *err)
 {
 	top->view.span_ns = top->window.span_ns;
@@ -151,7 +140,7 @@ static bool key_take(struct top *top, int key, struct profattach_error *err)
 		view->by_total = !view->by_total;
 		break;
 	case 'm':
-		measure_next(top);
+		view->table.measure = top_window_next_measure(&top->window, view->table.measure);
 		break;
 	case 'r':
 		if (!slice_end(top, err))
@@ -345,7 +334,6 @@ const struct command command_top = {
 			  "What to sample: cpu, wall, heap (default cpu)" },
 			{ "frequency", 'F', "HZ", "Samples a second, for each thread" },
 			{ "duration", 'd', "TIME", "Stop after this long" },
-			{ "heap-sample", 0, "BYTES", "Mean bytes between heap samples" },
 			{ "interval", 0, "TIME", "Time between refreshes (default 1s)" },
 			{ "window", 0, "TIME", "How far back the figures go (default 5s)" },
 			{ "measure", 0, "NAME", "What to show first, such as waiting or live" },

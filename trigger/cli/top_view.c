@@ -114,12 +114,13 @@ static void say_facts(struct layout *layout, const struct top_view *view)
 		return;
 	}
 	say(layout, "%s", measures[measure].title);
-	if (measure != MEASURE_LIVE)
+	bool windowed = measure != MEASURE_LIVE && measure != MEASURE_PEAK;
+	if (windowed)
 		say(layout, ", last %.1f s", (double)view->span_ns / NS_PER_S);
 	say(layout, ": %s", MEASURE_TEXT(measures[measure].unit, whole->value));
 	if (measure == MEASURE_CPU)
 		say(layout, " (%.0f%% of a core)", percent(whole->value, view->span_ns));
-	if (measure != MEASURE_LIVE)
+	if (windowed)
 		say(layout, ", %s samples", MEASURE_TEXT(UNIT_COUNT, whole->samples));
 	say(layout, ", %s dropped", MEASURE_TEXT(UNIT_COUNT, view->dropped));
 	if (whole->cut)

@@ -25,7 +25,7 @@ void top_window_clear(struct top_window *window)
 		drop_oldest(window);
 }
 
-bool top_window_has(const struct top_window *window, enum measure measure)
+static bool has_samples(const struct top_window *window, enum measure measure)
 {
 	for (size_t i = 0; i < window->count; i++) {
 		const struct profile_total *totals = window->slices[i].profile.totals;
@@ -33,6 +33,16 @@ bool top_window_has(const struct top_window *window, enum measure measure)
 			return true;
 	}
 	return false;
+}
+
+enum measure top_window_next_measure(const struct top_window *window, enum measure measure)
+{
+	enum measure next = measure;
+	// A peak means little for a stretch of time that keeps moving.
+	do
+		next = (next + 1) % MEASURE_COUNT;
+	while (next != measure && (next == MEASURE_PEAK || !has_samples(window, next)));
+	return next;
 }
 
 // `names` numbers the table's rows by function and module.

@@ -35,8 +35,8 @@ struct top_table {
 void top_window_add(struct top_window *window, const struct profile *profile, uint64_t span_ns);
 void top_window_clear(struct top_window *window);
 
-// Whether any slice has samples of the kind that the measure comes from.
-bool top_window_has(const struct top_window *window, enum measure measure);
+// The one after `measure` that the window has samples for, going round; or `measure` again.
+enum measure top_window_next_measure(const struct top_window *window, enum measure measure);
 
 // Fills in the table for its measure, by self or by total.
 bool top_window_rank(const struct top_window *window, bool by_total, struct top_table *table,
