@@ -84,7 +84,8 @@ static void the_next_measure_is_one_that_was_recorded(void **state)
 	assert_int_equal(top_window_next_measure(window, MEASURE_CPU), MEASURE_ALLOCATED);
 	assert_int_equal(top_window_next_measure(window, MEASURE_ALLOCATIONS), MEASURE_LIVE);
 	assert_int_equal(top_window_next_measure(window, MEASURE_LIVE), MEASURE_ALLOCATED);
-	assert_int_equal(top_window_next_measure(window_after(0, 0, 0), MEASURE_WALL), MEASURE_WALL);
+	assert_int_equal(top_window_next_measure(window_after(0, 0, 0), MEASURE_WALL),
+			 MEASURE_WALL);
 }
 
 int main(void)

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 from page.browser import THREADS, chromium, described, write_page
+from reports.composer import everything
 from selenium.webdriver import Keys
 from support import CLI, folded, profattach, program, total
 
@@ -361,10 +362,25 @@ def test_every_control_has_a_name_for_screen_readers(shop):
     assert all(node["name"]["value"] for node in controls)
 
 
+def test_every_measure_of_a_trace_reaches_the_page(show, browser, tmp_path):
+    profattach("report", everything(), "-o", "a.html")
+    page = browser.open(tmp_path / "a.html")
+    assert page.name_at(3, 0.3) == "peek"
+    assert "Source /src/peek.c:4 Note Inlined" in page.text("#tooltip")
+    for measure, first_row in [("Wall", ["20.0 ms 80.0%", "[waiting in epoll_wait]"]),
+                               ("Running", ["5.00 ms 100.0%", "parse"]),
+                               ("Events", ["1 100.0%", "order"]),
+                               ("Allocated", ["100 B 55.6%", "grow"]),
+                               ("Still-live", ["80 B 100.0%", "leak"])]:
+        page.choose("#measure", measure)
+        assert page.rows()[0][::2] == first_row
+    assert page.text("#memory-reading").startswith("Peak of all threads: 180 B")
+
+
 def test_the_page_of_a_real_recording_agrees_with_its_folded_stacks(show, browser, spawn, tmp_path):
     target = spawn(CLI, "run", "--", program("page_phases"))
     assert (target.line(), target.ask("odd")) == ("ready", "odd")
-    profattach("record", target.pid, "-d", "500ms", "-o", "a.nettrace")
+    profattach("record", target.pid, "-d", "1s", "-o", "a.nettrace")
     profattach("report", "a.nettrace", "-o", "a.html")
     profattach("report", "a.nettrace", "--diff", "a.nettrace", "-o", "diff.html")
     stacks = folded("a.nettrace")

@@ -57,6 +57,10 @@ class Terminal:
     def expect_hottest(self, pattern):
         return self.expect(rf"Function\n.*  {pattern}$")
 
+    def seconds(self):
+        minutes, seconds = self.expect(r"^(\d+):(\d\d)  PID").groups()
+        return 60 * int(minutes) + int(seconds)
+
     def top(self, target, *options):
         self.type(" ".join(map(str, [CLI, "top", target.pid, *QUICK, *options, "\n"])))
         self.expect("q quit")
@@ -107,7 +111,7 @@ def test_the_view_follows_the_program_and_forgets_what_is_over(terminal, target)
 
 
 def test_keys_sort_pause_and_reset(terminal, target):
-    terminal.top(target, "--window", "20s")
+    terminal.top(target, "--window", "24s")
     terminal.expect_hottest("spin_first")
     target.ask("second")
     terminal.expect("spin_second")
@@ -120,8 +124,8 @@ def test_keys_sort_pause_and_reset(terminal, target):
     terminal.type("p")
     terminal.expect("PAUSED")
     target.ask("first")
-    seconds = int(terminal.expect(r"^0:(\d\d) ")[1])
-    terminal.expect(rf"^0:{seconds + 2:02} ")
+    paused_at = terminal.seconds()
+    wait_until(lambda: terminal.seconds() >= paused_at + 2, "several refreshes")
     assert "spin_first" not in terminal.text()
     terminal.type("p")
     terminal.expect_hottest("spin_first")
@@ -170,8 +174,19 @@ def test_ctrl_z_gives_the_terminal_back_until_fg(terminal, target):
     assert terminal.status() == 0
 
 
+def test_the_screen_is_taken_again_after_sigstop(terminal, target):
+    terminal.top(target)
+    os.killpg(os.tcgetpgrp(terminal.master), signal.SIGSTOP)
+    wait_until(lambda: "Stopped" in terminal.text(), "the shell")
+    termios.tcsetattr(terminal.slave, termios.TCSANOW, terminal.settings)
+    terminal.type("fg\n")
+    wait_until(lambda: terminal.text() and terminal.received.count(ENTER) == 2, "the screen")
+    terminal.type("q")
+    assert terminal.status() == 0
+
+
 def test_the_last_view_stays_when_the_target_ends(terminal, target):
-    terminal.top(target, "--window", "20s")
+    terminal.top(target, "--window", "24s")
     terminal.expect_hottest("spin_first")
     target.kill()
     assert terminal.status() == 0
