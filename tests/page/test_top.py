@@ -177,7 +177,7 @@ def test_ctrl_z_gives_the_terminal_back_until_fg(terminal, target):
 def test_the_screen_is_taken_again_after_sigstop(terminal, target):
     terminal.top(target)
     os.killpg(os.tcgetpgrp(terminal.master), signal.SIGSTOP)
-    wait_until(lambda: "Stopped" in terminal.text(), "the shell")
+    wait_until(lambda: terminal.text() and b"Stopped" in terminal.received, "the shell")
     termios.tcsetattr(terminal.slave, termios.TCSANOW, terminal.settings)
     terminal.type("fg\n")
     wait_until(lambda: terminal.text() and terminal.received.count(ENTER) == 2, "the screen")
