@@ -131,6 +131,16 @@ def test_keys_sort_pause_and_reset(terminal, target):
     terminal.expect_hottest("spin_first")
 
 
+def test_a_key_steps_through_the_recorded_measures(terminal, target):
+    terminal.top(target, "-e", "cpu,wall", "--measure", "cpu")
+    terminal.expect_hottest("spin_first")
+    terminal.expect("^CPU time")
+    for title in ("Wall", "Running", "Waiting"):
+        terminal.type("m")
+        terminal.expect(f"^{title} time")
+    terminal.expect_hottest(r"\[waiting in read\]")
+
+
 def test_names_stay_text_and_are_cut_to_the_new_width(terminal, target):
     target.ask("odd")
     terminal.top(target)
@@ -219,9 +229,10 @@ def test_dotnet_methods_compiled_earlier_have_names_while_it_runs(spawn, tmp_pat
                    env={"TMPDIR": tmp_path})
     assert target.line() and target.ask("spin") == "did spin"
     top = spawn(CLI, "top", target.pid, "--json", *QUICK)
-    view = wait_until(lambda: (view := json.loads(top.line()))["total"] and view, "samples")
+    line = wait_until(lambda: "Work.Spin" in (text := top.line()) and text, "the method's name")
+    view = json.loads(line)
     assert view["measure"] == "thread-time"
-    assert any("Work.Spin" in row["function"] for row in view["functions"])
+    assert [row for row in view["functions"] if row["function"].startswith("0x")] == []
 
 
 def test_a_reader_that_leaves_ends_it_quietly(spawn, target):

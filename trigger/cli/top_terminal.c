@@ -115,7 +115,7 @@ bool terminal_enter(void)
 	entered = true;
 	struct termios settings = settings_before;
 	settings.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
-	settings.c_cc[VMIN] = 0;
+	settings.c_cc[VMIN] = 1;
 	settings.c_cc[VTIME] = 0;
 	if (has_keys)
 		(void)tcsetattr(STDIN_FILENO, TCSANOW, &settings);
