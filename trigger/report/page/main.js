@@ -10,7 +10,7 @@ const table = new FunctionTable(isDiff, (fn) => chooseFunction(marked && fn === 
 const threadChoice = new ThreadChoice(profile.threads, isDiff);
 const memoryChart = profile.memory.length ? new MemoryChart(profile.memory) : null;
 
-let measure, waiting, selection, view, palette, modules, present;
+let measure, waiting, selection, view, palette;
 // Where the user is: a direction, a function to start from, and the functions down to the zoom.
 let place = { upward: false, focus: NO_FUNCTION, path: [] };
 const earlierPlaces = [];
@@ -34,15 +34,6 @@ function changeMeasure() {
   byId("measure-note").textContent = measure.note;
   byId("memory").hidden = !memoryChart || !measure.heap;
   threadChoice.list(measure);
-  // Colours go by the whole measure, so that they hold still as the selection narrows.
-  const { self, total } = Weights.of(tree, measure.samples).byFunction();
-  const weights = new Map();
-  present = { diff: isDiff, waiting, inlined: tree.frames.some((frame) => frame.inlined && total[frame.fn]) };
-  tree.functions.forEach(({ module, kind }, fn) => {
-    if (total[fn] && kind) present[kind] = true;
-    else if (total[fn]) weights.set(module, (weights.get(module) ?? 0) + total[fn] + self[fn]);
-  });
-  modules = [...weights.keys()].sort((a, b) => weights.get(b) - weights.get(a));
   changeTheme();
   changeSelection();
 }
@@ -144,8 +135,8 @@ function changeTheme() {
   const dark = theme ? theme === "dark" : prefersDark.matches;
   byId("theme").textContent = dark ? "Light" : "Dark";
   byId("theme").setAttribute("aria-label", `${byId("theme").textContent} theme`);
-  palette = new Palette(dark, modules);
-  showLegend(palette.legend(present));
+  palette = new Palette(dark, tree);
+  showLegend(palette.legend(isDiff, waiting));
   memoryChart?.draw();
   repaint();
 }

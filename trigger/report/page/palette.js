@@ -8,9 +8,13 @@ const GROWN_HUE = 25;
 const SHRUNK_HUE = 255;
 
 class Palette {
-  // `modules` are in order of weight. Those beyond the hues share the last one.
-  constructor(dark, modules) {
+  // Hues go to the modules with the most functions, so they hold still whatever is selected. Those
+  // beyond the hues share the last one.
+  constructor(dark, tree) {
+    const groups = Map.groupBy(tree.functions.filter(({ kind }) => !kind), ({ module }) => module);
+    const modules = [...groups.keys()].sort((a, b) => groups.get(b).length - groups.get(a).length);
     this.dark = dark;
+    this.tree = tree;
     this.modules = modules;
     this.hues = new Map(modules.slice(0, MODULE_HUES.length).map((module, at) => [module, MODULE_HUES[at]]));
     this.fills = new Map();
@@ -60,18 +64,19 @@ class Palette {
     return this.color(change > 0 ? GROWN_HUE : SHRUNK_HUE, 0.15 * strength ** 0.7, 0.09 - 0.14 * strength);
   }
 
-  // Pairs of a fill and its meaning. `present` says which kinds of frame the graph has.
-  legend(present) {
-    if (present.diff)
+  // Pairs of a fill and its meaning.
+  legend(diff, waiting) {
+    if (diff)
       return [[this.ofChange(-0.8), "less than before"], [this.ofChange(0), "the same"], [this.ofChange(0.8), "more"]];
+    const has = (wanted) => this.tree.functions.some(({ kind }) => kind === wanted);
     const crowded = this.modules.length > MODULE_HUES.length;
     return [
       ...[...this.hues.keys()].map((module, at) =>
         [this.ofModule(module), crowded && at === MODULE_HUES.length - 1 ? "other modules" : module || "no module"]),
-      present.inlined && [this.ofModule(this.modules[0], true), "inlined"],
-      present.unnamed && [this.plain, "unnamed"],
-      present.gap && [this.hatch, "cut or unsampled"],
-      present.waiting && [this.waiting, "waiting"],
+      this.tree.frames.some(({ inlined }) => inlined) && [this.ofModule(this.modules[0], true), "inlined"],
+      has("unnamed") && [this.plain, "unnamed"],
+      has("gap") && [this.hatch, "cut or unsampled"],
+      waiting && [this.waiting, "waiting"],
     ].filter(Boolean);
   }
 }
