@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define OPERATION_TIMEOUT_NS UINT64_C(5000000000) // Unless the user gives another.
+
 struct operation {
 	uint64_t timeout_ns;  // What each exchange with a target may take.
 	uint64_t deadline_ns; // Monotonic; set by operation_restart.

@@ -1,6 +1,7 @@
 // Values as users type them. `what` names the option in a message.
 #pragma once
 
+#include "common/guid.h"
 #include "trigger/base/error.h"
 
 #include <stdint.h>
@@ -15,3 +16,5 @@ bool parse_duration(const char *what, const char *text, uint64_t *ns_out,
 // "4096", "512k", "64MiB", "1G"; the units are powers of 1024.
 bool parse_size(const char *what, const char *text, uint64_t *bytes_out,
 		struct profattach_error *err);
+
+bool parse_guid(const char *what, const char *text, struct guid *guid_out, struct profattach_error *err);

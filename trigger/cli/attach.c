@@ -2,6 +2,7 @@
 #include "trigger/cli/attach.h"
 
 #include "common/protocol.h"
+#include "trigger/base/parse.h"
 
 #include <fcntl.h>
 
@@ -10,10 +11,8 @@ bool profiler_options_parse(const struct invocation *invocation, struct attach_o
 {
 	const char *id = cli_option(invocation, "id"), *text = cli_option(invocation, "data");
 	const char *file = cli_option(invocation, "data-file");
-	if (id && !guid_parse(id, &options->id))
-		return fail(err, PROFATTACH_BAD_ARGUMENT, 0,
-			    "write it like 6f1c2a9e-3b7d-4e58-9a10-5c2d8e7f4b31",
-			    "--id '%s' is not a GUID", id);
+	if (id && !parse_guid("--id", id, &options->id, err))
+		return false;
 	if (text && file)
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "give one of them",
 			    "--data and --data-file exclude each other");

@@ -2,6 +2,7 @@
 #include "trigger/cli/command.h"
 
 #include "trigger/base/parse.h"
+#include "trigger/driver/progress.h"
 #include "trigger/process/find.h"
 
 #include <ctype.h>
@@ -81,25 +82,19 @@ bool cli_catch_signals(struct invocation *invocation, struct profattach_error *e
 
 void cli_print_json(json_object *object)
 {
-	(void)puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE));
+	(void)puts(json_reply_text(object));
 	json_object_put(object);
 }
 
-json_object *cli_error_json(const struct profattach_error *err)
+void cli_print_error(const struct invocation *invocation, const struct profattach_error *err)
 {
-	static const char *const causes[] = {
-		[PROFATTACH_FAILED] = "failed",
-		[PROFATTACH_BAD_ARGUMENT] = "usage",
-		[PROFATTACH_NO_PROCESS] = "no-process",
-		[PROFATTACH_NOT_PERMITTED] = "not-permitted",
-		[PROFATTACH_UNSUPPORTED] = "unsupported",
-		[PROFATTACH_TIMED_OUT] = "timed-out",
-		[PROFATTACH_PROFILER_FAILED] = "profiler-failed",
-	};
-	json_object *error = json_object_new_object();
-	json_object_object_add(error, "cause", text_json(causes[err->cause]));
-	json_object_object_add(error, "status", json_object_new_int((int)err->cause));
-	json_object_object_add(error, "message", text_json(err->what));
-	json_object_object_add(error, "remedy", text_json(err->remedy));
-	return error;
+	(void)fputs("profattach: ", stderr);
+	text_print(stderr, err->what);
+	(void)fprintf(stderr, "\n  remedy: %s\n", err->remedy);
+	progress_write_error(invocation->progress_fd, err);
+	if (invocation->json) {
+		json_object *reply = json_object_new_object();
+		json_object_object_add(reply, "error", error_json(err));
+		cli_print_json(reply);
+	}
 }

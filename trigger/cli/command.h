@@ -3,6 +3,7 @@
 
 #include "trigger/base/operation.h"
 #include "trigger/base/text.h"
+#include "trigger/driver/progress.h"
 #include "trigger/target/target.h"
 
 #include <sys/types.h>
@@ -28,12 +29,15 @@ struct command_option {
 		"runtime", 0, "native|dotnet", "Treat the process as this, whatever it runs"       \
 	}
 
+#define OPTION_PROGRESS { "progress-fd", 0, "FD", "Write JSON lines of progress to this descriptor" }
+
 struct invocation {
 	const struct command *command;
 	char **operands; // Those before "--".
 	int operand_count;
 	char **program; // What follows "--", ending in NULL; NULL without it.
 	bool json;
+	int progress_fd; // From --progress-fd, or -1.
 	struct bytes given;	    // Each option and its value, in order.
 	struct operation operation; // Has --timeout, prints notices; see cli_catch_signals.
 	int exit_status;	    // Used when the command succeeds.
@@ -72,5 +76,5 @@ void cli_forward_signals(pid_t child);
 // Prints the object on one line of standard output, and releases it.
 void cli_print_json(json_object *object);
 
-// The "error" member of a JSON reply.
-json_object *cli_error_json(const struct profattach_error *err);
+// In words, and in each JSON form that was asked for.
+void cli_print_error(const struct invocation *invocation, const struct profattach_error *err);

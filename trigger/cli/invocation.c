@@ -1,12 +1,11 @@
 // Parses a command line against the command's description.
 #include "trigger/cli/commands.h"
 
-#include "common/clock.h"
 #include "trigger/base/parse.h"
 
+#include <fcntl.h>
 #include <getopt.h>
 
-#define DEFAULT_TIMEOUT_NS (5 * NS_PER_S)
 #define SEE_HELP "add --help to see the command's options and examples"
 
 enum {
@@ -100,11 +99,31 @@ static bool options_parse(struct invocation *invocation, int argc, char **argv,
 
 static void notice_print(void *context, const char *text)
 {
-	(void)context;
+	const struct invocation *invocation = context;
+	progress_write(invocation->progress_fd,
+		       &(struct profattach_progress){ .stage = PROFATTACH_NOTICE, .text = text });
 	// On a terminal, a notice takes the place of the progress line.
 	(void)fputs(isatty(STDERR_FILENO) ? "\r\033[Kprofattach: " : "profattach: ", stderr);
 	text_print(stderr, text);
 	(void)fputc('\n', stderr);
+}
+
+static bool progress_fd_parse(struct invocation *invocation, struct profattach_error *err)
+{
+	const char *text = cli_option(invocation, "progress-fd");
+	uint64_t fd;
+	if (!text)
+		return true;
+	if (!parse_count("--progress-fd", text, 1, INT_MAX, &fd, err))
+		return false;
+	// It is ours, and not the program's that we start.
+	int flags = fcntl((int)fd, F_GETFL);
+	if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY ||
+	    (fd > STDERR_FILENO && fcntl((int)fd, F_SETFD, FD_CLOEXEC) < 0))
+		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "open it first, as in 3>progress.jsonl",
+			    "descriptor %s is not open for writing", text);
+	invocation->progress_fd = (int)fd;
+	return true;
 }
 
 bool invocation_parse(struct invocation *invocation, int argc, char **argv,
@@ -116,6 +135,8 @@ bool invocation_parse(struct invocation *invocation, int argc, char **argv,
 	if (cli_option(invocation, "help"))
 		return true;
 	invocation->json |= cli_option(invocation, "json") != NULL;
+	if (!progress_fd_parse(invocation, err))
+		return false;
 	if (invocation->operand_count > command->operands_max)
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, SEE_HELP,
 			    "'%s' is one word too many; the usage is: profattach %s %s",
@@ -125,9 +146,9 @@ bool invocation_parse(struct invocation *invocation, int argc, char **argv,
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, SEE_HELP, "'%s' needs %s",
 			    command->name, command->operands);
 
-	struct operation operation = { .timeout_ns = DEFAULT_TIMEOUT_NS,
+	struct operation operation = { .timeout_ns = OPERATION_TIMEOUT_NS,
 				       .cancel_fd = -1,
-				       .notice = notice_print };
+				       .notice = notice_print, .context = invocation };
 	const char *timeout = cli_option(invocation, "timeout");
 	if (timeout && !parse_duration("--timeout", timeout, &operation.timeout_ns, err))
 		return false;

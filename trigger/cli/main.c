@@ -52,22 +52,10 @@ static bool dispatch(struct invocation *invocation, int argc, char **argv,
 	return invocation->command->run(invocation, err);
 }
 
-static void error_print(const struct invocation *invocation, const struct profattach_error *err)
-{
-	(void)fputs("profattach: ", stderr);
-	text_print(stderr, err->what);
-	(void)fprintf(stderr, "\n  remedy: %s\n", err->remedy);
-	if (invocation->json) {
-		json_object *reply = json_object_new_object();
-		json_object_object_add(reply, "error", cli_error_json(err));
-		cli_print_json(reply);
-	}
-}
-
 int main(int argc, char **argv)
 {
 	// Found ahead of parsing, so that a usage error is JSON too.
-	struct invocation invocation = { 0 };
+	struct invocation invocation = { .progress_fd = -1 };
 	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
 		invocation.json |= strcmp(argv[i], "--json") == 0;
 	int skipped = argc > 1 && strcmp(argv[1], "--json") == 0 ? 2 : 1;
@@ -80,6 +68,6 @@ int main(int argc, char **argv)
 			    "cannot write the result");
 	if (done)
 		return invocation.exit_status;
-	error_print(&invocation, &err);
+	cli_print_error(&invocation, &err);
 	return (int)err.cause;
 }

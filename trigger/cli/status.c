@@ -60,12 +60,11 @@ static void status_print(json_object *status)
 static bool run(struct invocation *invocation, struct profattach_error *err)
 {
 	SCOPED_TARGET struct target target = TARGET_NONE;
-	SCOPED_BYTES struct bytes lines = { 0 };
-	if (!cli_target(invocation, &target, err) ||
-	    !target.backend->status(&target, &invocation->operation, &lines, err))
+	SCOPED_JSON json_object *status = cli_target(invocation, &target, err)
+						  ? status_query(&target, &invocation->operation, err)
+						  : NULL;
+	if (!status)
 		return false;
-	SCOPED_JSON json_object *status = status_json(&lines);
-	json_object_object_add(status, "pid", json_object_new_int(target.process.pid));
 	if (invocation->json)
 		cli_print_json(json_object_get(status));
 	else

@@ -16,11 +16,13 @@ bool fail_to_start(const char *program, int os_errno, struct profattach_error *e
 }
 
 // Looks where posix_spawnp will.
-static bool is_dotnet(const char *program)
+static bool is_dotnet(const struct launch_options *options)
 {
-	const char *folders = getenv("PATH");
-	if (strchr(program, '/') || !folders)
+	const char *program = options->argv[0], *folders = getenv("PATH");
+	if (program[0] == '/' || !folders)
 		return dotnet_is_program(program);
+	if (strchr(program, '/'))
+		folders = options->folder ? options->folder : ".";
 	for (size_t length; *folders; folders += length + (folders[length] == ':')) {
 		char path[PATH_MAX];
 		length = strcspn(folders, ":");
@@ -32,13 +34,11 @@ static bool is_dotnet(const char *program)
 	return false;
 }
 
-static bool native_prepare(const struct record_options *options, const struct operation *operation,
-			   struct launch *launch, struct environment *environment,
-			   struct profattach_error *err)
+static bool native_prepare(const struct launch_options *options, struct launch *launch,
+			   struct environment *environment, struct profattach_error *err)
 {
-	return recorder_check(options, err) &&
-	       gate_open(&launch->gate, 2 * operation->timeout_ns, err) &&
-	       environment_preload(environment, err) &&
+	return (!options->recording || recorder_check(options->recording, err)) &&
+	       gate_open(&launch->gate, options->hold_ns, err) && environment_preload(environment, err) &&
 	       environment_put(environment, launch->gate.variable, err);
 }
 
@@ -50,34 +50,54 @@ static struct record_options without_children(const struct record_options *optio
 	return alone;
 }
 
-static bool dotnet_prepare(const struct record_options *options, struct launch *launch,
+static bool dotnet_prepare(const struct launch_options *options, struct launch *launch,
 			   struct environment *environment, struct profattach_error *err)
 {
-	struct record_options alone = without_children(options);
+	if (!options->recording)
+		return fail(err, PROFATTACH_UNSUPPORTED, 0, "launch it for a recording, or as native",
+			    "a .NET runtime is held at its start only for a recording");
+	struct record_options alone = without_children(options->recording);
 	return dotnet_port_create(&alone, &launch->port, err) &&
 	       environment_put(environment, dotnet_port_variable(launch->port), err);
 }
 
-bool launch_for_recording(char *const *argv, const char *runtime,
-			  const struct record_options *options, const struct operation *operation,
-			  struct launch *launch, struct profattach_error *err)
+// Returns 0 or an errno value.
+static int spawn(const struct launch_options *options, char **environment, pid_t *pid_out)
 {
+	SCOPED(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
+	SCOPED(posix_spawnattr_destroy) posix_spawnattr_t attributes;
+	(void)posix_spawn_file_actions_init(&actions);
+	// The mask of whichever thread happens to call is nothing to pass on.
+	(void)posix_spawnattr_init(&attributes);
+	int error = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	for (int fd = 0; fd < (int)COUNT_OF(options->streams); fd++)
+		if (!error && options->streams[fd])
+			error = posix_spawn_file_actions_adddup2(&actions, options->streams[fd], fd);
+	if (!error && options->folder)
+		error = posix_spawn_file_actions_addchdir_np(&actions, options->folder);
+	return error ? error
+		     : posix_spawnp(pid_out, options->argv[0], &actions, &attributes, options->argv,
+				    environment);
+}
+
+bool launch_start(const struct launch_options *options, struct launch *launch,
+		  struct profattach_error *err)
+{
+	const char *program = options->argv[0];
 	SCOPED_ENVIRONMENT struct environment environment = { 0 };
 	const struct backend *backend = NULL;
-	if ((runtime && !target_backend(runtime, &backend, err)) ||
-	    !environment_create(&environment, environ, err))
+	if ((options->runtime && !target_backend(options->runtime, &backend, err)) ||
+	    !environment_create(&environment, options->environment ? options->environment : environ, err))
 		return false;
-	if ((backend ? backend == &dotnet_backend : is_dotnet(argv[0]))
-		    ? !dotnet_prepare(options, launch, &environment, err)
-		    : !native_prepare(options, operation, launch, &environment, err))
+	bool dotnet = backend ? backend == &dotnet_backend : options->recording && is_dotnet(options);
+	if (!(dotnet ? dotnet_prepare : native_prepare)(options, launch, &environment, err))
 		return false;
-	int error = posix_spawnp(&launch->pid, argv[0], NULL, NULL, argv,
-				 environment_entries(&environment));
+	int error = spawn(options, environment_entries(&environment), &launch->pid);
 	if (error)
-		return fail_to_start(argv[0], error, err);
+		return fail_to_start(program, error, err);
 	if (process_open(launch->pid, &launch->process, err))
 		return true;
-	return err->cause == PROFATTACH_NO_PROCESS ? fail_unrecorded(argv[0], err) : false;
+	return err->cause == PROFATTACH_NO_PROCESS ? fail_unrecorded(program, err) : false;
 }
 
 bool launch_record(struct launch *launch, const struct record_options *options, struct sink sink,
@@ -88,8 +108,10 @@ bool launch_record(struct launch *launch, const struct record_options *options, 
 	if (launch->port)
 		return dotnet_port_record(launch->port, &launch->process, &alone, sink, operation,
 					  result_out, err);
-	return recorder_run(&launch->process, &launch->gate, options, sink, operation, result_out,
-			    err);
+	bool recorded =
+		recorder_run(&launch->process, &launch->gate, options, sink, operation, result_out, err);
+	gate_close(&launch->gate);
+	return recorded;
 }
 
 void launch_release(struct launch *launch)

@@ -7,6 +7,7 @@
 #include "common/scope.h"
 
 #include <inttypes.h>
+#include <poll.h>
 
 bool gate_open(struct gate *gate, uint64_t patience_ns, struct profattach_error *err)
 {
@@ -33,4 +34,34 @@ int gate_accept(const struct gate *gate, pid_t *pid_out)
 	if (fd >= 0)
 		*pid_out = socket_peer(fd).pid;
 	return fd;
+}
+
+void gate_release(int *held)
+{
+	if (*held >= 0)
+		(void)shutdown(*held, SHUT_RDWR);
+	fd_release(held);
+}
+
+bool gate_await(struct gate *gate, const struct process *process, const struct operation *operation,
+		int *held_out, struct profattach_error *err)
+{
+	for (pid_t pid = 0; operation_check(operation, "the agent to start in the program", err);) {
+		struct pollfd events[] = { { process->pidfd, POLLIN },
+					   { gate->fd, POLLIN },
+					   { operation->cancel_fd, POLLIN } };
+		(void)poll(events, COUNT_OF(events), 100);
+		if (events[0].revents)
+			return fail(err, PROFATTACH_UNSUPPORTED, 0, GATE_REMEDY,
+				    "the program ended before its agent started");
+		SCOPED_FD int held = events[1].revents ? gate_accept(gate, &pid) : -1;
+		if (held >= 0 && pid == process->pid) {
+			*held_out = fd_take(&held);
+			gate_close(gate);
+			return true;
+		}
+	}
+	if (err->cause == PROFATTACH_TIMED_OUT)
+		err->remedy = GATE_REMEDY;
+	return false;
 }

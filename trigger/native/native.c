@@ -55,10 +55,31 @@ static void version_format(struct version version, char text_out[VERSION_TEXT_SI
 		       version.build, version.qfe);
 }
 
+struct querying {
+	struct target_version *version;
+	struct version_memo *memo;
+};
+
+// False when the agent that answered before has gone or changed.
+static bool version_confirm(struct version_memo *memo, const struct operation *operation)
+{
+	static const struct request_header request = { sizeof(request), REQUEST_GET_VERSION };
+	struct version_reply reply;
+	struct profattach_error ignored;
+	if (memo->fd >= 0 &&
+	    operation_send(operation, memo->fd, &request, sizeof(request), NULL, 0, &ignored) &&
+	    operation_receive(operation, memo->fd, &reply, sizeof(reply), &ignored) &&
+	    memcmp(&reply, memo->reply, sizeof(reply)) == 0)
+		return true;
+	fd_release(&memo->fd);
+	return false;
+}
+
 static bool version_use(struct link *link, void *context, struct profattach_error *err)
 {
 	(void)err;
-	struct target_version *version = context;
+	struct version_memo *memo = ((struct querying *)context)->memo;
+	struct target_version *version = ((struct querying *)context)->version;
 	version->has_agent = link->fd >= 0;
 	if (!version->has_agent)
 		return true;
@@ -70,14 +91,23 @@ static bool version_use(struct link *link, void *context, struct profattach_erro
 	version_format(link->versions.oldest_trigger, version->min_trigger_version);
 	event_pipe_path(link->process, &link->event, version->pipe);
 	memcpy(version->event, link->event.name, sizeof(version->event));
+	if (memo) {
+		memo->fd = fd_take(&link->fd);
+		memo->version = *version;
+		memcpy(memo->reply, &link->versions, sizeof(link->versions));
+	}
 	return true;
 }
 
 static bool native_version(const struct target *target, const struct operation *operation,
 			   struct target_version *version_out, struct profattach_error *err)
 {
+	if (target->memo && version_confirm(target->memo, operation)) {
+		*version_out = target->memo->version;
+		return true;
+	}
 	*version_out = (struct target_version){ .runtime_name = "glibc" };
-	if (!link_use(&target->process, LINK_OPTIONAL, operation, version_use, version_out, err))
+	if (!link_use(&target->process, LINK_OPTIONAL, operation, version_use, &(struct querying){ version_out, target->memo }, err))
 		return false;
 	if (version_out->has_agent)
 		return true;

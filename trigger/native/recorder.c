@@ -132,7 +132,7 @@ static bool loop(struct recorder *recorder, struct record_result *result,
 bool fail_unrecorded(const char *program, struct profattach_error *err)
 {
 	return fail(err, PROFATTACH_UNSUPPORTED, 0,
-		    "it has to use a shared glibc, and not be set-uid or have PROFATTACH_DISABLE",
+		    GATE_REMEDY,
 		    "nothing was recorded: the agent did not start in '%s'", program);
 }
 

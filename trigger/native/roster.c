@@ -94,7 +94,7 @@ static bool was_launched_by_us(const struct roster *roster, pid_t pid)
 bool roster_admit(struct roster *roster, struct profattach_error *err)
 {
 	pid_t pid;
-	SCOPED_FD int held = gate_accept(roster->gate, &pid);
+	SCOPED(gate_release) int held = gate_accept(roster->gate, &pid);
 	struct member *member = held < 0 ? NULL : member_find(roster, pid);
 	if (held >= 0 && !member && roster->plan->options->children &&
 	    was_launched_by_us(roster, pid))

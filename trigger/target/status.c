@@ -55,3 +55,14 @@ json_object *status_json(struct bytes *lines)
 	}
 	return status;
 }
+
+json_object *status_query(const struct target *target, const struct operation *operation,
+			  struct profattach_error *err)
+{
+	SCOPED_BYTES struct bytes lines = { 0 };
+	if (!target->backend->status(target, operation, &lines, err))
+		return NULL;
+	json_object *status = status_json(&lines);
+	json_object_object_add(status, "pid", json_object_new_int(target->process.pid));
+	return status;
+}

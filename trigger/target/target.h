@@ -86,10 +86,18 @@ struct backend {
 		       struct record_result *result_out, struct profattach_error *err);
 };
 
+// What a back end may keep from one version query for the next.
+struct version_memo {
+	int fd; // -1 for none.
+	uint8_t reply[64];
+	struct target_version version;
+};
+
 struct target {
 	struct process process;
 	struct maps maps; // As of opening.
 	const struct backend *backend;
+	struct version_memo *memo; // NULL unless the caller keeps one.
 };
 
 #define TARGET_NONE ((struct target){ .process = PROCESS_NONE })

@@ -1,5 +1,5 @@
 // Streams a trace to its file, or through a scratch file into another format.
-#include "trigger/cli/destination.h"
+#include "trigger/driver/destination.h"
 
 #include "common/clock.h"
 #include "trigger/nettrace/window.h"
