@@ -105,6 +105,8 @@ bool launch_record(struct launch *launch, const struct record_options *options, 
 		   struct profattach_error *err)
 {
 	struct record_options alone = without_children(options);
+	if (launch->port && options->children)
+		operation_notice(operation, "a .NET trace holds one process, so children are not recorded");
 	if (launch->port)
 		return dotnet_port_record(launch->port, &launch->process, &alone, sink, operation,
 					  result_out, err);
