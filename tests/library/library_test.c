@@ -14,7 +14,11 @@
 
 #include <cmocka.h>
 
-enum { DRIVERS = 32, TIMEOUT_MS = 120000, BUSY_STATUS = 42 };
+enum {
+	DRIVERS = 32,
+	TIMEOUT_MS = 120000,
+	BUSY_STATUS = 42
+};
 
 static char folder[] = "/tmp/profattach-test-XXXXXX";
 
@@ -42,7 +46,8 @@ static void on_progress(const struct profattach_progress *progress, void *contex
 static const char *target_drive(struct driver *driver, struct profattach_target *target)
 {
 	struct profattach_error *err = &driver->err;
-	struct profattach_control control = { sizeof(control), TIMEOUT_MS, NULL, on_progress, driver };
+	struct profattach_control control = { sizeof(control), TIMEOUT_MS, NULL, on_progress,
+					      driver };
 	char trace[64], table[64];
 	(void)snprintf(trace, sizeof(trace), "%s/%d.nettrace", folder, driver->number);
 	(void)snprintf(table, sizeof(table), "%s/%d.txt", folder, driver->number);
@@ -71,27 +76,30 @@ static const char *target_drive(struct driver *driver, struct profattach_target 
 	return NULL;
 }
 
-static struct profattach_target *busy_launch(int *input_out, const struct profattach_control *control,
+static struct profattach_target *busy_launch(int *input_out,
+					     const struct profattach_control *control,
 					     bool for_recording, struct profattach_error *err)
 {
 	// A sanitized agent needs its runtime ahead of it, which the sanitized program brings.
-	char *const environment[] = { "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0", NULL };
+	char *const environment[] = { "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0",
+				      NULL };
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return NULL;
 	SCOPED_FD int input = ends[0], nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	*input_out = ends[1];
-	const struct profattach_launch_options launch = { sizeof(launch), TIMEOUT_MS,
-							  (char *[]){ BUSY, NULL }, environment,
-							  .input_fd = input, .output_fd = nowhere,
-							  .for_recording = for_recording };
+	const struct profattach_launch_options launch = {
+		sizeof(launch),	   TIMEOUT_MS,		 (char *[]){ BUSY, NULL },	environment,
+		.input_fd = input, .output_fd = nowhere, .for_recording = for_recording
+	};
 	return profattach_launch(&launch, control, err);
 }
 
 static void *drive(void *context)
 {
 	struct driver *driver = context;
-	const struct profattach_control control = { sizeof(control), TIMEOUT_MS, NULL, on_progress, driver };
+	const struct profattach_control control = { sizeof(control), TIMEOUT_MS, NULL, on_progress,
+						    driver };
 	int input;
 	driver->cancel = profattach_cancel_create(&driver->err);
 	struct profattach_target *target = busy_launch(&input, &control, false, &driver->err);
@@ -134,7 +142,8 @@ static void progress_to_a_closed_pipe_raises_no_signal_and_no_handler_is_install
 	int input, ends[2], status;
 	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
 	assert_int_equal(close(ends[0]), 0);
-	const struct profattach_control control = { sizeof(control), TIMEOUT_MS, .progress_fd = ends[1] };
+	const struct profattach_control control = { sizeof(control), TIMEOUT_MS,
+						    .progress_fd = ends[1] };
 	const struct profattach_record_options record = { sizeof(record), .output = "/dev/null" };
 	struct profattach_target *target = busy_launch(&input, &control, true, &err);
 	assert_non_null(target);
@@ -157,7 +166,8 @@ static void structs_of_older_and_newer_callers_are_taken_unless_they_ask_for_mor
 	struct {
 		struct profattach_report_options known;
 		uint64_t newer;
-	} options = { { sizeof(options), .trace = "/no/such", .output = "/dev/null", .format = "top" } };
+	} options = { { sizeof(options), .trace = "/no/such", .output = "/dev/null",
+			.format = "top" } };
 
 	assert_false(profattach_report(&options.known, NULL, &err));
 	assert_int_equal(err.os_errno, ENOENT);
@@ -205,8 +215,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(many_threads_drive_as_many_targets_at_once),
-		cmocka_unit_test(progress_to_a_closed_pipe_raises_no_signal_and_no_handler_is_installed),
-		cmocka_unit_test(structs_of_older_and_newer_callers_are_taken_unless_they_ask_for_more),
+		cmocka_unit_test(
+			progress_to_a_closed_pipe_raises_no_signal_and_no_handler_is_installed),
+		cmocka_unit_test(
+			structs_of_older_and_newer_callers_are_taken_unless_they_ask_for_more),
 		cmocka_unit_test(a_held_program_is_listed_and_goes_on_when_its_target_is_closed),
 	};
 	int failed = mkdtemp(folder) ? cmocka_run_group_tests(tests, NULL, NULL) : 1;

@@ -8,7 +8,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { ROUNDS = 200, BATCH = 100, CANCELS = 7 };
+enum {
+	ROUNDS = 200,
+	BATCH = 100,
+	CANCELS = 7
+};
 
 static struct profattach_target *target;
 static struct profattach_cancel *cancel;
@@ -67,7 +71,8 @@ static void echo_start(void)
 
 static int ascending(const void *a, const void *b)
 {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
 }
 
 static double median(double *values, size_t count)
@@ -100,9 +105,13 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} queries[] = { { "bare", query_bare }, { "kept", query_kept }, { "fresh", query_fresh },
+	} queries[] = { { "bare", query_bare },
+			{ "kept", query_kept },
+			{ "fresh", query_fresh },
 			{ "status", query_status } };
-	enum { QUERIES = sizeof(queries) / sizeof(*queries) };
+	enum {
+		QUERIES = sizeof(queries) / sizeof(*queries)
+	};
 	static double times_us[QUERIES][ROUNDS];
 	echo_start();
 	pid = (int)strtol(argv[argc - 1], NULL, 10);
@@ -120,10 +129,12 @@ int main(int argc, char **argv)
 			uint64_t start_ns = clock_now_ns();
 			for (int left = BATCH; left--;)
 				queries[i].run();
-			times_us[i][round] = (double)(clock_now_ns() - start_ns) / NS_PER_US / BATCH;
+			times_us[i][round] =
+				(double)(clock_now_ns() - start_ns) / NS_PER_US / BATCH;
 		}
 	}
 	for (size_t i = 0; i < QUERIES; i++)
-		printf("%s\"%s\": %f", i ? ", " : "{", queries[i].name, median(times_us[i], ROUNDS));
+		printf("%s\"%s\": %f", i ? ", " : "{", queries[i].name,
+		       median(times_us[i], ROUNDS));
 	return puts("}") < 0;
 }

@@ -20,7 +20,7 @@ struct bytes {
 #define BYTES_ITEMS(type, bytes) ((type *)(void *)(bytes)->data)
 #define BYTES_COUNT(type, bytes) ((bytes)->size / sizeof(type))
 #define FOR_EACH(type, item, bytes)                                                                \
-	for (__typeof__(type) *item = BYTES_ITEMS(type, bytes);                                    \
+	for (__typeof__(type) *(item) = BYTES_ITEMS(type, bytes);                                  \
 	     (item) && (const uint8_t *)(item) < (bytes)->data + (bytes)->size; (item)++)
 
 void bytes_release(struct bytes *bytes);

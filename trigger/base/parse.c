@@ -155,9 +155,11 @@ bool parse_count(const char *what, const char *text, uint64_t min, uint64_t max,
 	return true;
 }
 
-bool parse_guid(const char *what, const char *text, struct guid *guid_out, struct profattach_error *err)
+bool parse_guid(const char *what, const char *text, struct guid *guid_out,
+		struct profattach_error *err)
 {
 	return guid_parse(text, guid_out) ||
-	       fail(err, PROFATTACH_BAD_ARGUMENT, 0, "write it like 6f1c2a9e-3b7d-4e58-9a10-5c2d8e7f4b31",
-		    "%s '%s' is not a GUID", what, text);
+	       fail(err, PROFATTACH_BAD_ARGUMENT, 0,
+		    "write it like 6f1c2a9e-3b7d-4e58-9a10-5c2d8e7f4b31", "%s '%s' is not a GUID",
+		    what, text);
 }

@@ -17,4 +17,5 @@ bool parse_duration(const char *what, const char *text, uint64_t *ns_out,
 bool parse_size(const char *what, const char *text, uint64_t *bytes_out,
 		struct profattach_error *err);
 
-bool parse_guid(const char *what, const char *text, struct guid *guid_out, struct profattach_error *err);
+bool parse_guid(const char *what, const char *text, struct guid *guid_out,
+		struct profattach_error *err);

@@ -17,6 +17,10 @@ void text_print(FILE *out, const char *text);
 // A JSON string of valid UTF-8, or JSON null for NULL.
 json_object *text_json(const char *text);
 
+// Marks a whole reply with the version of docs/json.md, and spells it on one line. The object owns
+// the result.
+const char *json_reply_text(json_object *reply);
+
 static inline void json_release(json_object **object)
 {
 	json_object_put(*object);

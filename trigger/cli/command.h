@@ -29,7 +29,10 @@ struct command_option {
 		"runtime", 0, "native|dotnet", "Treat the process as this, whatever it runs"       \
 	}
 
-#define OPTION_PROGRESS { "progress-fd", 0, "FD", "Write JSON lines of progress to this descriptor" }
+#define OPTION_PROGRESS                                                                            \
+	{                                                                                          \
+		"progress-fd", 0, "FD", "Write JSON lines of progress to this descriptor"          \
+	}
 
 struct invocation {
 	const struct command *command;
@@ -37,7 +40,7 @@ struct invocation {
 	int operand_count;
 	char **program; // What follows "--", ending in NULL; NULL without it.
 	bool json;
-	int progress_fd; // From --progress-fd, or -1.
+	int progress_fd;	    // From --progress-fd, or -1.
 	struct bytes given;	    // Each option and its value, in order.
 	struct operation operation; // Has --timeout, prints notices; see cli_catch_signals.
 	int exit_status;	    // Used when the command succeeds.

@@ -120,7 +120,8 @@ static bool progress_fd_parse(struct invocation *invocation, struct profattach_e
 	int flags = fcntl((int)fd, F_GETFL);
 	if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY ||
 	    (fd > STDERR_FILENO && fcntl((int)fd, F_SETFD, FD_CLOEXEC) < 0))
-		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "open it first, as in 3>progress.jsonl",
+		return fail(err, PROFATTACH_BAD_ARGUMENT, 0,
+			    "open it first, as in 3>progress.jsonl",
 			    "descriptor %s is not open for writing", text);
 	invocation->progress_fd = (int)fd;
 	return true;
@@ -148,7 +149,8 @@ bool invocation_parse(struct invocation *invocation, int argc, char **argv,
 
 	struct operation operation = { .timeout_ns = OPERATION_TIMEOUT_NS,
 				       .cancel_fd = -1,
-				       .notice = notice_print, .context = invocation };
+				       .notice = notice_print,
+				       .context = invocation };
 	const char *timeout = cli_option(invocation, "timeout");
 	if (timeout && !parse_duration("--timeout", timeout, &operation.timeout_ns, err))
 		return false;

@@ -10,7 +10,9 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-enum { EXIT_SIGNALLED = 128 };
+enum {
+	EXIT_SIGNALLED = 128
+};
 
 struct session {
 	struct invocation *invocation;
@@ -49,7 +51,8 @@ static void on_progress(const struct profattach_progress *progress, void *contex
 		if (progress->stage != PROFATTACH_FINISHED)
 			(void)fprintf(stderr, "%.1f s, %" PRIu64 " events, %" PRIu64 " dropped, %s",
 				      (double)progress->elapsed_ns / NS_PER_S, progress->events,
-				      progress->dropped, measure_format(UNIT_BYTES, progress->bytes, size));
+				      progress->dropped,
+				      measure_format(UNIT_BYTES, progress->bytes, size));
 	}
 	struct profattach_error err;
 	if (snapshot_wanted && progress->stage != PROFATTACH_FINISHED) {
@@ -72,7 +75,8 @@ static bool destination_prepare(struct session *session, const char *name,
 	if (session->last_ns)
 		(void)signal(SIGUSR1, snapshot_want);
 	return destination_open(&session->recording.destination,
-				cli_option(session->invocation, "output"), stem, session->last_ns, err);
+				cli_option(session->invocation, "output"), stem, session->last_ns,
+				err);
 }
 
 static bool result_print_json(const struct recording *recording, const struct operation *operation,
@@ -81,7 +85,8 @@ static bool result_print_json(const struct recording *recording, const struct op
 	const struct profattach_progress *result = &recording->progress;
 	const char *trace = recording->destination.trace_path;
 	json_object *profile = NULL;
-	if (trace[0] && !report_render_json(trace, report_formats[0], NULL, operation, &profile, err))
+	if (trace[0] &&
+	    !report_render_json(trace, report_formats[0], NULL, operation, &profile, err))
 		return false;
 	json_object *reply = json_object_new_object();
 	json_object_object_add(reply, "pid", json_object_new_int(result->pid));
@@ -103,7 +108,8 @@ static bool result_print(const struct session *session, struct profattach_error 
 	const char *trace = recording->destination.trace_path;
 	struct operation operation = operation_for_cleanup(&invocation->operation);
 	if (recording->progress.dropped)
-		operation_notice(&operation, "%" PRIu64 " events were dropped; try a larger --buffer-size",
+		operation_notice(&operation,
+				 "%" PRIu64 " events were dropped; try a larger --buffer-size",
 				 recording->progress.dropped);
 	if (strcmp(recording->progress.text, "-") == 0)
 		return true;
@@ -123,7 +129,8 @@ static bool result_print(const struct session *session, struct profattach_error 
 
 static bool record(struct session *session, struct profattach_error *err)
 {
-	// Each process of a recording takes a few descriptors. A command has started with the old limit.
+	// Each process of a recording takes a few descriptors. A command has started with the old
+	// limit.
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
 		(void)setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
@@ -136,7 +143,8 @@ static bool record_process(struct session *session, struct profattach_error *err
 	SCOPED_TARGET struct target target = TARGET_NONE;
 	session->recording.target = &target;
 	bool recorded = cli_target(session->invocation, &target, err) &&
-			destination_prepare(session, target.process.name, err) && record(session, err);
+			destination_prepare(session, target.process.name, err) &&
+			record(session, err);
 	session->recording.target = NULL;
 	return recorded;
 }
@@ -166,7 +174,8 @@ static bool record_program(struct session *session, struct profattach_error *err
 	int status = 0;
 	if (launch.pid && waitpid(launch.pid, &status, WNOHANG) == 0) {
 		if (!recorded)
-			operation_notice(&invocation->operation, "%s; the command runs on", err->what);
+			operation_notice(&invocation->operation, "%s; the command runs on",
+					 err->what);
 		(void)TEMP_FAILURE_RETRY(waitpid(launch.pid, &status, 0));
 	}
 	cli_forward_signals(0);
@@ -229,7 +238,7 @@ const struct command command_record = {
 			{ "buffer-size", 0, "BYTES", "Shared memory for each process" },
 			{ "no-load", 0, NULL, "Fail rather than load the agent" },
 			OPTION_PROGRESS,
-		OPTION_TIMEOUT,
+			OPTION_TIMEOUT,
 			OPTION_RUNTIME,
 			{ 0 },
 		},

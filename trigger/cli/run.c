@@ -1,7 +1,7 @@
 // profattach run
 //
-// This process becomes the command. So a held command is looked after by a helper, which is nobody's
-// child and ends when the hold does.
+// This process becomes the command. So a held command is looked after by a helper, which is
+// nobody's child and ends when the hold does.
 #include "trigger/cli/attach.h"
 
 #include "common/clock.h"
@@ -28,7 +28,8 @@ static size_t count_in_state(json_object *status, const char *array, const char 
 	json_object *rows = json_object_object_get(status, array);
 	size_t count = 0;
 	for (size_t i = 0; i < json_object_array_length(rows); i++) {
-		json_object *cell = json_object_object_get(json_object_array_get_idx(rows, i), "state");
+		json_object *cell =
+			json_object_object_get(json_object_array_get_idx(rows, i), "state");
 		count += cell && strcmp(json_object_get_string(cell), state) == 0;
 	}
 	return count;
@@ -117,17 +118,19 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "write: profattach run -- COMMAND...",
 			    "'run' needs a command");
 	bool has_profiler = cli_option(invocation, "profiler");
-	if (!has_profiler && (cli_option(invocation, "data") || cli_option(invocation, "data-file") ||
-			      cli_option(invocation, "id")))
+	if (!has_profiler && (cli_option(invocation, "data") ||
+			      cli_option(invocation, "data-file") || cli_option(invocation, "id")))
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "add --profiler LIBRARY",
 			    "--id, --data and --data-file are for a profiler");
 	bool holds = has_profiler || cli_option(invocation, "wait") || invocation->progress_fd >= 0;
 	SCOPED_ENVIRONMENT struct environment environment = { 0 };
 	if (!mode_check(getenv("PROFATTACH_MODE"), err) ||
-	    !environment_create(&environment, environ, err) || !environment_preload(&environment, err) ||
+	    !environment_create(&environment, environ, err) ||
+	    !environment_preload(&environment, err) ||
 	    (holds && !helper_start(invocation, &environment, err)))
 		return false;
-	(void)execvpe(invocation->program[0], invocation->program, environment_entries(&environment));
+	(void)execvpe(invocation->program[0], invocation->program,
+		      environment_entries(&environment));
 	return fail_to_start(invocation->program[0], errno, err);
 }
 
@@ -144,13 +147,14 @@ const struct command command_run = {
 		    "profattach run --wait --progress-fd 3 -- ./server 3>ready.jsonl\n"
 		    "profattach run --profiler ./myprofiler.so --data 'rate=10' -- ./server\n",
 	.takes_program = true,
-	.options = (const struct command_option[]){
-		{ "wait", 0, NULL, "Hold it until a profiler or recording is attached" },
-		{ "profiler", 0, "FILE", "Attach this profiler before main" },
-		OPTIONS_OF_PROFILER,
-		{ "timeout", 0, "TIME", "The longest hold (default 30s)" },
-		OPTION_PROGRESS,
-		{ 0 },
-	},
+	.options =
+		(const struct command_option[]){
+			{ "wait", 0, NULL, "Hold it until a profiler or recording is attached" },
+			{ "profiler", 0, "FILE", "Attach this profiler before main" },
+			OPTIONS_OF_PROFILER,
+			{ "timeout", 0, "TIME", "The longest hold (default 30s)" },
+			OPTION_PROGRESS,
+			{ 0 },
+		},
 	.run = run,
 };

@@ -60,9 +60,10 @@ static void status_print(json_object *status)
 static bool run(struct invocation *invocation, struct profattach_error *err)
 {
 	SCOPED_TARGET struct target target = TARGET_NONE;
-	SCOPED_JSON json_object *status = cli_target(invocation, &target, err)
-						  ? status_query(&target, &invocation->operation, err)
-						  : NULL;
+	SCOPED_JSON json_object *status =
+		cli_target(invocation, &target, err)
+			? status_query(&target, &invocation->operation, err)
+			: NULL;
 	if (!status)
 		return false;
 	if (invocation->json)

@@ -3,14 +3,9 @@
 
 #include <poll.h>
 
-enum { JSON_VERSION = 1, READER_PATIENCE_MS = 1000 };
-
-const char *json_reply_text(json_object *reply)
-{
-	json_object_object_add(reply, "json_version", json_object_new_int(JSON_VERSION));
-	const char *text = json_object_to_json_string_ext(reply, JSON_C_TO_STRING_NOSLASHESCAPE);
-	return text ? text : "null";
-}
+enum {
+	READER_PATIENCE_MS = 1000
+};
 
 json_object *error_json(const struct profattach_error *err)
 {
@@ -70,13 +65,15 @@ static void line_write(int fd, json_object *line, int patience_ms)
 	const char *json = json_reply_text(line);
 	bytes_append(&text, json, strlen(json));
 	bytes_append(&text, "\n", 1);
-	if (!text.failed && TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLOUT }, 1, patience_ms)) > 0)
+	if (!text.failed &&
+	    TEMP_FAILURE_RETRY(poll(&(struct pollfd){ fd, POLLOUT }, 1, patience_ms)) > 0)
 		(void)!TEMP_FAILURE_RETRY(write(fd, text.data, text.size));
 }
 
 void progress_write(int fd, const struct profattach_progress *progress)
 {
-	static const char *const stages[] = { "notice", "ready", "started", "progress", "finished" };
+	static const char *const stages[] = { "notice", "ready", "started", "progress",
+					      "finished" };
 	if (fd < 0)
 		return;
 	SCOPED_JSON json_object *line = json_object_new_object();
@@ -86,11 +83,13 @@ void progress_write(int fd, const struct profattach_progress *progress)
 	else
 		json_object_object_add(line, "pid", json_object_new_int(progress->pid));
 	if (progress->stage >= PROFATTACH_PROGRESS) {
-		json_object_object_add(line, "elapsed_ns", json_object_new_uint64(progress->elapsed_ns));
+		json_object_object_add(line, "elapsed_ns",
+				       json_object_new_uint64(progress->elapsed_ns));
 		json_object_object_add(line, "events", json_object_new_uint64(progress->events));
 		json_object_object_add(line, "dropped", json_object_new_uint64(progress->dropped));
 		json_object_object_add(line, "bytes", json_object_new_uint64(progress->bytes));
-		json_object_object_add(line, "processes", json_object_new_uint64(progress->processes));
+		json_object_object_add(line, "processes",
+				       json_object_new_uint64(progress->processes));
 	}
 	if (progress->stage == PROFATTACH_FINISHED) {
 		json_object_object_add(line, "file", text_json(progress->text));

@@ -6,10 +6,6 @@
 #include <profattach/trigger.h>
 #include <signal.h>
 
-// Marks a whole reply with the version of docs/json.md, and spells it on one line. The object owns
-// the result.
-const char *json_reply_text(json_object *reply);
-
 json_object *error_json(const struct profattach_error *err);
 const char *ending_name(enum profattach_ending ending);
 

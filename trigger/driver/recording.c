@@ -1,7 +1,8 @@
 // Runs a back end's recording into a destination, and tells of its stages.
 #include "trigger/driver/recording.h"
 
-_Static_assert((int)RECORD_TARGET_ENDED == (int)PROFATTACH_TARGET_ENDED, "the endings are the same");
+_Static_assert((int)RECORD_TARGET_ENDED == (int)PROFATTACH_TARGET_ENDED,
+	       "the endings are the same");
 
 static void tell(struct recording *recording, enum profattach_stage stage,
 		 const struct record_progress *totals)

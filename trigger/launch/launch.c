@@ -38,7 +38,8 @@ static bool native_prepare(const struct launch_options *options, struct launch *
 			   struct environment *environment, struct profattach_error *err)
 {
 	return (!options->recording || recorder_check(options->recording, err)) &&
-	       gate_open(&launch->gate, options->hold_ns, err) && environment_preload(environment, err) &&
+	       gate_open(&launch->gate, options->hold_ns, err) &&
+	       environment_preload(environment, err) &&
 	       environment_put(environment, launch->gate.variable, err);
 }
 
@@ -54,7 +55,8 @@ static bool dotnet_prepare(const struct launch_options *options, struct launch *
 			   struct environment *environment, struct profattach_error *err)
 {
 	if (!options->recording)
-		return fail(err, PROFATTACH_UNSUPPORTED, 0, "launch it for a recording, or as native",
+		return fail(err, PROFATTACH_UNSUPPORTED, 0,
+			    "launch it for a recording, or as native",
 			    "a .NET runtime is held at its start only for a recording");
 	struct record_options alone = without_children(options->recording);
 	return dotnet_port_create(&alone, &launch->port, err) &&
@@ -72,7 +74,8 @@ static int spawn(const struct launch_options *options, char **environment, pid_t
 	int error = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	for (int fd = 0; fd < (int)COUNT_OF(options->streams); fd++)
 		if (!error && options->streams[fd])
-			error = posix_spawn_file_actions_adddup2(&actions, options->streams[fd], fd);
+			error = posix_spawn_file_actions_adddup2(&actions, options->streams[fd],
+								 fd);
 	if (!error && options->folder)
 		error = posix_spawn_file_actions_addchdir_np(&actions, options->folder);
 	return error ? error
@@ -87,9 +90,11 @@ bool launch_start(const struct launch_options *options, struct launch *launch,
 	SCOPED_ENVIRONMENT struct environment environment = { 0 };
 	const struct backend *backend = NULL;
 	if ((options->runtime && !target_backend(options->runtime, &backend, err)) ||
-	    !environment_create(&environment, options->environment ? options->environment : environ, err))
+	    !environment_create(&environment, options->environment ? options->environment : environ,
+				err))
 		return false;
-	bool dotnet = backend ? backend == &dotnet_backend : options->recording && is_dotnet(options);
+	bool dotnet =
+		backend ? backend == &dotnet_backend : options->recording && is_dotnet(options);
 	if (!(dotnet ? dotnet_prepare : native_prepare)(options, launch, &environment, err))
 		return false;
 	int error = spawn(options, environment_entries(&environment), &launch->pid);
@@ -106,12 +111,13 @@ bool launch_record(struct launch *launch, const struct record_options *options, 
 {
 	struct record_options alone = without_children(options);
 	if (launch->port && options->children)
-		operation_notice(operation, "a .NET trace holds one process, so children are not recorded");
+		operation_notice(operation,
+				 "a .NET trace holds one process, so children are not recorded");
 	if (launch->port)
 		return dotnet_port_record(launch->port, &launch->process, &alone, sink, operation,
 					  result_out, err);
-	bool recorded =
-		recorder_run(&launch->process, &launch->gate, options, sink, operation, result_out, err);
+	bool recorded = recorder_run(&launch->process, &launch->gate, options, sink, operation,
+				     result_out, err);
 	gate_close(&launch->gate);
 	return recorded;
 }

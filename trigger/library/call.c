@@ -51,7 +51,10 @@ bool call_allows(uint32_t flags, uint32_t allowed, struct profattach_error *err)
 bool sized_take(void *known, size_t known_size, const void *given, const char *name,
 		struct profattach_error *err)
 {
-	enum { SIZE_MIN = 8, SIZE_LIMIT = 4096 };
+	enum {
+		SIZE_MIN = 8,
+		SIZE_LIMIT = 4096
+	};
 	if (!call_requires(given, name, err))
 		return false;
 	uint32_t size = *(const uint32_t *)given;

@@ -28,13 +28,15 @@ static void process_visit(const struct listed_process *listed, void *context)
 	visiting->visit(&process, visiting->context);
 }
 
-bool profattach_list(bool all, void (*visit)(const struct profattach_process *process, void *context),
+bool profattach_list(bool all,
+		     void (*visit)(const struct profattach_process *process, void *context),
 		     void *context, const struct profattach_control *control,
 		     struct profattach_error *err)
 {
 	struct call call;
 	return call_begin(&call, control, err) && call_requires((void *)visit, "visit", err) &&
-	       target_list(all, &call.operation, process_visit, &(struct visiting){ visit, context }, err);
+	       target_list(all, &call.operation, process_visit,
+			   &(struct visiting){ visit, context }, err);
 }
 
 static struct profattach_target *handle_create(struct profattach_error *err)
@@ -51,7 +53,8 @@ static struct profattach_target *handle_create(struct profattach_error *err)
 	return handle;
 }
 
-struct profattach_target *profattach_open(int pid, const char *runtime, struct profattach_error *err)
+struct profattach_target *profattach_open(int pid, const char *runtime,
+					  struct profattach_error *err)
 {
 	struct profattach_target *handle = handle_create(err);
 	if (handle && target_open(pid, runtime, &handle->target, err))
@@ -173,7 +176,9 @@ char *profattach_status(struct profattach_target *handle, const struct profattac
 {
 	struct call call;
 	SCOPED_JSON json_object *status =
-		call_begin(&call, control, err) ? status_query(&handle->target, &call.operation, err) : NULL;
+		call_begin(&call, control, err)
+			? status_query(&handle->target, &call.operation, err)
+			: NULL;
 	char *text = status ? strdup(json_reply_text(status)) : NULL;
 	if (status && !text)
 		(void)fail_memory(err);

@@ -78,7 +78,8 @@ bool profattach_report(const struct profattach_report_options *options,
 	struct call call;
 	struct profattach_report_options given;
 	if (!call_begin(&call, control, err) || !SIZED_TAKE(given, options, err) ||
-	    !call_requires(given.trace, "trace", err) || !call_requires(given.output, "output", err))
+	    !call_requires(given.trace, "trace", err) ||
+	    !call_requires(given.output, "output", err))
 		return false;
 	struct report_options how = {
 		.filter = { .threads = given.threads,
@@ -94,9 +95,11 @@ bool profattach_report(const struct profattach_report_options *options,
 	};
 	const struct report_format *format;
 	SCOPED(output_release) struct output output = { 0 };
-	return (!given.activity || parse_guid("activity", given.activity, &how.filter.activity, err)) &&
+	return (!given.activity ||
+		parse_guid("activity", given.activity, &how.filter.activity, err)) &&
 	       report_format_choose(given.format, given.output, &format, err) &&
 	       output_open(&output, given.output, err) &&
-	       report_render_output(given.trace, format, &how, &call.operation, &output, NULL, err) &&
+	       report_render_output(given.trace, format, &how, &call.operation, &output, NULL,
+				    err) &&
 	       output_finish(&output, err);
 }

@@ -107,7 +107,8 @@ static bool native_version(const struct target *target, const struct operation *
 		return true;
 	}
 	*version_out = (struct target_version){ .runtime_name = "glibc" };
-	if (!link_use(&target->process, LINK_OPTIONAL, operation, version_use, &(struct querying){ version_out, target->memo }, err))
+	if (!link_use(&target->process, LINK_OPTIONAL, operation, version_use,
+		      &(struct querying){ version_out, target->memo }, err))
 		return false;
 	if (version_out->has_agent)
 		return true;

@@ -131,8 +131,7 @@ static bool loop(struct recorder *recorder, struct record_result *result,
 
 bool fail_unrecorded(const char *program, struct profattach_error *err)
 {
-	return fail(err, PROFATTACH_UNSUPPORTED, 0,
-		    GATE_REMEDY,
+	return fail(err, PROFATTACH_UNSUPPORTED, 0, GATE_REMEDY,
 		    "nothing was recorded: the agent did not start in '%s'", program);
 }
 

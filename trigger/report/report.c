@@ -205,7 +205,7 @@ static bool report_write(const struct report *report, const struct report_format
 	SCOPED_JSON json_object *json = NULL;
 	if (!format->json(report, &json, err))
 		return false;
-	const char *text = json_object_to_json_string_ext(json, JSON_C_TO_STRING_NOSLASHESCAPE);
+	const char *text = json_reply_text(json);
 	if (text)
 		(void)fprintf(output_begin(output), "%s\n", text);
 	return text || fail_memory(err);

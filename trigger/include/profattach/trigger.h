@@ -3,8 +3,8 @@
 // Every function may be called from any thread, also on one target at once. None prints, exits or
 // installs a signal handler. One that fails returns false or NULL and fills *err.
 //
-// Structs that begin with `size` only ever grow. Set it to sizeof the struct and zero the rest: zero
-// selects the default. Non-zero fields that this library does not know are refused.
+// Structs that begin with `size` only ever grow. Set it to sizeof the struct and zero the rest:
+// zero selects the default. Non-zero fields that this library does not know are refused.
 #ifndef PROFATTACH_TRIGGER_H
 #define PROFATTACH_TRIGGER_H
 
@@ -96,11 +96,10 @@ struct profattach_process {
 };
 
 // Visits the processes that listen and, with `all`, those that can be given the agent.
-PROFATTACH_API bool profattach_list(bool all,
-				    void (*visit)(const struct profattach_process *process,
-						  void *context),
-				    void *context, const struct profattach_control *control,
-				    struct profattach_error *err);
+PROFATTACH_API bool
+profattach_list(bool all, void (*visit)(const struct profattach_process *process, void *context),
+		void *context, const struct profattach_control *control,
+		struct profattach_error *err);
 
 // One process, held so that a reused PID is never mistaken for it.
 struct profattach_target;
@@ -194,7 +193,7 @@ PROFATTACH_API void profattach_resume(struct profattach_target *target);
 // These mean what the options of `profattach report` do.
 struct profattach_report_options {
 	uint32_t size;
-	uint32_t json; // Non-zero for the JSON form of top and summary.
+	uint32_t json;		    // Non-zero for the JSON form of top and summary.
 	const char *trace, *output; // Required.
 	const char *format;	    // Default: by the output's extension.
 	const char *measure, *baseline;
