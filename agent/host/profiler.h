@@ -25,6 +25,7 @@ struct profiler {
 
 	struct outcome *refusal; // Set while its attach function runs.
 	struct sampler *sampler;
+	bool watches_heap;
 	void (*tick)(void);
 	uint64_t tick_interval_ns, next_tick_ns;
 	struct profattach_provider *providers[PROFILER_PROVIDERS_MAX];

@@ -1,6 +1,7 @@
 // Attaches profilers, runs their ticks, and unloads them once nothing is inside.
 #include "agent/host/profilers.h"
 
+#include "agent/heap/watch.h"
 #include "common/futex.h"
 #include "common/scope.h"
 
@@ -169,6 +170,8 @@ bool profilers_attach(const struct attachment *attachment, struct outcome *outco
 	listed_set(profiler, true);
 	if (profiler->accepted && profiler->sampler)
 		sampler_start(profiler->sampler);
+	if (profiler->accepted && profiler->watches_heap)
+		heap_watch_start();
 	if (profiler->accepted)
 		return true;
 	(void)unload_if_quiet(profiler);
@@ -197,7 +200,9 @@ uint64_t profilers_upkeep(uint64_t now_ns)
 		if (profiler->sampler && settling)
 			next_settle_ns += SETTLE_PAUSE_PER_THREAD_NS *
 					  sampler_settle(profiler->sampler, false);
-		if (profiler->sampler)
+		if (profiler->watches_heap && settling)
+			heap_watch_upkeep(&profiler->host);
+		if (profiler->sampler || profiler->watches_heap)
 			due_ns = earlier(due_ns, next_settle_ns);
 		if (profiler->tick && now_ns >= profiler->next_tick_ns) {
 			// Ticks that were missed are not made up for.

@@ -4,6 +4,7 @@
 #include "agent/events/registry.h"
 #include "agent/guest/loader_gate.h"
 #include "agent/guest/private.h"
+#include "agent/heap/watch.h"
 #include "agent/host/worker.h"
 #include "agent/sampling/threads.h"
 #include "agent/sampling/view.h"
@@ -51,6 +52,20 @@ static int sample_cpu(const struct profattach_host *host, uint32_t hz,
 	if (!profiler->refusal || profiler->sampler)
 		return EINVAL;
 	return sampler_create(hz, on_sample, &profiler->sampler);
+}
+
+static int watch_heap(const struct profattach_host *host, uint64_t mean_bytes,
+		      void (*on_alloc)(const struct profattach_allocation *allocation),
+		      void (*on_free)(const void *address))
+{
+	struct profiler *profiler = profiler_of(host);
+	if (!profiler->refusal || !on_alloc || !on_free) {
+		error_give(host, "watch_heap needs both callbacks, and must be called from attach");
+		return EINVAL;
+	}
+	int error = heap_watch_create(host, mean_bytes, on_alloc, on_free);
+	profiler->watches_heap |= !error;
+	return error;
 }
 
 static void every(const struct profattach_host *host, uint64_t interval_ns, void (*tick)(void))
@@ -179,6 +194,7 @@ void services_provide(struct profiler *profiler)
 		.event_register = profattach_event_register,
 		.event_write = profattach_event_write_stack,
 		.note = note_write,
+		.watch_heap = watch_heap,
 	};
 }
 
@@ -187,7 +203,9 @@ bool services_quiesce(struct profiler *profiler)
 	profiler->tick = NULL;
 	if (profiler->sampler && sampler_destroy(profiler->sampler))
 		profiler->sampler = NULL;
-	return !profiler->sampler;
+	if (profiler->watches_heap && heap_watch_destroy())
+		profiler->watches_heap = false;
+	return !profiler->sampler && !profiler->watches_heap;
 }
 
 void services_withdraw(struct profiler *profiler)

@@ -32,6 +32,15 @@ struct profattach_sample {
 };
 
 // Append-only.
+struct profattach_allocation {
+	const void *address;
+	uint64_t size;		 // As asked for.
+	uint64_t weight;	 // The allocated bytes that it stands for.
+	const uintptr_t *frames; // Leaf first, from the allocator's caller on.
+	size_t frame_count;
+};
+
+// Append-only.
 struct profattach_module {
 	const char *path;     // Empty for the program itself.
 	uintptr_t start, end; // What it covers in memory.
@@ -111,6 +120,15 @@ struct profattach_host {
 	// A line for reports to show beside the profile. From `attach`, `tick` or `detach`.
 	void (*note)(const struct profattach_host *host, const char *format, ...)
 		__attribute__((format(printf, 2, 3)));
+
+	// Samples the program's allocations, one in `mean_bytes` bytes on average; 0 is 64 KiB, and
+	// 1 takes every one. `on_alloc` runs after the block is made. `on_free` runs before a
+	// sampled block is released, and for some other blocks too. Both run on the program's
+	// threads, perhaps in a signal handler or with the loader's locks held. Call this from
+	// `attach`; one profiler at a time can. On failure it has called `error`.
+	int (*watch_heap)(const struct profattach_host *host, uint64_t mean_bytes,
+			  void (*on_alloc)(const struct profattach_allocation *allocation),
+			  void (*on_free)(const void *address));
 };
 
 enum {
