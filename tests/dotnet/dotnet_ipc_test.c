@@ -101,8 +101,7 @@ static void all_keywords_of_the_runtime_do_not_force_a_collection(void **state)
 	SCOPED_BYTES struct bytes payload = { 0 }, name = { 0 };
 	ipc_append_string(&name, RUNTIME_PROVIDER);
 
-	request_build(&(struct record_options){ "", &filter, 1, .buffer_bytes = 1 },
-		      &payload);
+	request_build(&(struct record_options){ "", &filter, 1, .buffer_bytes = 1 }, &payload);
 
 	struct cursor request = cursor_over(payload.data, payload.size);
 	assert_int_equal(cursor_u32(&request), 1); // Megabytes, rounded up.

@@ -16,6 +16,12 @@ def contained(app):
     return ["unshare", "--pid", "--mount", "--net", "--fork", "--mount-proc", "sh", "-c", script]
 
 
+def rootless(app):
+    """The same, made by an ordinary user inside a user namespace."""
+    unshare, *rest = contained(app)
+    return [*stranger(), unshare, "--map-root-user", *rest]
+
+
 def stranger(_app=None):
     return as_user(STRANGER)
 

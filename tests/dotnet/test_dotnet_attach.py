@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from dotnet.places import contained, stranger
+from dotnet.places import contained, rootless, stranger
 from support import profattach, program
 
 CLSID = "5b1d7c40-92e3-4f6a-8d15-3c7e0a9b64f2"
@@ -68,7 +68,7 @@ def test_each_failure_has_its_own_message_and_leaves_the_program_attachable(star
     assert target.line() == "attached:"
 
 
-@pytest.mark.parametrize("place", [contained, stranger])
+@pytest.mark.parametrize("place", [contained, rootless, stranger])
 def test_a_library_that_the_program_cannot_read_is_copied_for_it(start, app, root, place,
                                                                  open_folder):
     target = start(*place(app))
@@ -91,6 +91,15 @@ def test_a_path_that_only_the_container_has_is_used_as_given(start, app, root):
     attach(target.inner, library="/tmp/only-inside.so")
 
     assert target.line() == "attached:"
+
+
+def test_two_programs_that_are_each_pid_1_and_share_a_tmpdir_are_told_apart(start, root):
+    targets = [start("unshare", "--pid", "--fork", "--mount-proc") for _ in range(2)]
+
+    for number, target in enumerate(targets):
+        attach(target.inner, "--data", number)
+
+    assert [target.line() for target in targets] == ["attached:30", "attached:31"]
 
 
 def test_an_attach_during_start_up_waits_for_the_runtime(app, spawn, open_folder):

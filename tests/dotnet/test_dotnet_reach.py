@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from dotnet.places import STRANGER, contained, stranger
+from dotnet.places import STRANGER, stranger
 from support import CLI, as_user, profattach, profattach_json, wait_until
 
 
@@ -129,15 +129,6 @@ def test_the_owner_gets_in_and_a_third_user_does_not(start, root, installed):
 
     assert target.version in profattach("version", target.pid, cli=cli, prefix=stranger()).stdout
     profattach("version", target.pid, cli=cli, prefix=as_user(STRANGER + 1), status=4)
-
-
-def test_two_programs_that_are_each_pid_1_are_told_apart(start, app, root):
-    first, second = start(*contained(app)), start(*contained(app))
-    first.tell("exit 0")
-    first.wait()
-
-    assert runtime_of(second.inner)["version"] == second.version
-    profattach("version", first.inner, status=3)
 
 
 def test_detach_says_what_dotnet_offers_instead(start):

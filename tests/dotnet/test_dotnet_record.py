@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from dotnet.places import contained, stranger, top_methods
+from dotnet.places import contained, rootless, stranger, top_methods
 from support import CLI, DEADLINE, folded, profattach, profattach_json, total, wait_until
 
 TRACE = Path("out.nettrace")
@@ -51,7 +51,7 @@ def recording(start, spawn):
     return run
 
 
-@pytest.mark.parametrize("place", [None, contained, stranger])
+@pytest.mark.parametrize("place", [None, contained, rootless, stranger])
 def test_the_top_methods_are_those_of_dotnet_trace(start, app, request, place):
     if place:
         request.getfixturevalue("root")
@@ -223,6 +223,7 @@ def test_a_launched_program_runs_on_when_the_trigger_dies_before_releasing_it(ap
         text=True).stdout, "the program")
     recorder.kill()
     recorder.wait()
+    assert not TRACE.stat().st_size
 
     with open("log", "r+b", buffering=0):
         assert (recorder.line(), recorder.line()) == ("did late", "did start")

@@ -7,6 +7,7 @@
 #include <bsd/stdlib.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <sys/fsuid.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistr.h>
@@ -84,6 +85,18 @@ static bool library_find(const struct process *process, const char *name, struct
 	return check_kind(process, library->fd, name, err);
 }
 
+// The process chose the folder, so the file is made with its rights and not ours. Only this
+// thread's ids change.
+static int create_as(const struct process *process, int folder_fd, const char *name)
+{
+	gid_t own_gid = (gid_t)setfsgid(process->gid);
+	uid_t own_uid = (uid_t)setfsuid(process->uid);
+	int fd = openat(folder_fd, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+	(void)setfsuid(own_uid);
+	(void)setfsgid(own_gid);
+	return fd;
+}
+
 static bool library_stage(const struct process *process, struct library *library,
 			  struct profattach_error *err)
 {
@@ -93,9 +106,7 @@ static bool library_stage(const struct process *process, struct library *library
 	(void)snprintf(name, sizeof(name), STAGED_PREFIX "%0*x-%.200s", STAGED_TAG_LENGTH,
 		       arc4random(), is_utf8(own_name) ? own_name : "profiler.so");
 	SCOPED_FD int folder_fd = runtime_open_path(process, folder);
-	SCOPED_FD int copy = folder_fd < 0 ? -1
-					   : openat(folder_fd, name,
-						    O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
+	SCOPED_FD int copy = folder_fd < 0 ? -1 : create_as(process, folder_fd, name);
 	ssize_t sent = -1;
 	if (copy >= 0) {
 		library->staged_in = fd_take(&folder_fd);
@@ -104,7 +115,7 @@ static bool library_stage(const struct process *process, struct library *library
 		while ((sent = sendfile(copy, library->fd, &offset, INT_MAX)) > 0)
 			;
 	}
-	if (sent < 0 || (process->uid != geteuid() && fchown(copy, process->uid, process->gid) < 0))
+	if (sent < 0)
 		return fail(
 			err, PROFATTACH_PROFILER_FAILED, errno,
 			"put the library where the process can read it, and give its path there",

@@ -129,8 +129,7 @@ void request_build(const struct record_options *options, struct bytes *payload)
 {
 	const struct provider_filter *runtime = filter_named(options, RUNTIME_PROVIDER);
 	bool add_sampler = request_samples(options) && !filter_named(options, SAMPLE_PROVIDER);
-	append_start(payload, options->buffer_bytes, true,
-		     options->filter_count + add_sampler);
+	append_start(payload, options->buffer_bytes, true, options->filter_count + add_sampler);
 	if (add_sampler)
 		append_provider(payload, SAMPLE_PROVIDER, 0, LEVEL_VERBOSE, NULL);
 	for (size_t i = 0; i < options->filter_count; i++) {

@@ -70,10 +70,11 @@ static bool loads_open(const struct channel *channel, const struct record_option
 	       stream_open(&session->loads, channel, &request, operation, err);
 }
 
-// Names get sessions of their own, to stay out of the profile. In a running program they come before
-// the samples: turning the runtime's provider on runs managed code on the server thread, ending a
-// session puts an event in all others, and dotnet-trace would count either as lasting for the whole
-// recording. In a starting one they come after, because an exit ends sessions in that order.
+// Names get sessions of their own, to stay out of the profile. In a running program they come
+// before the samples: turning the runtime's provider on runs managed code on the server thread,
+// ending a session puts an event in all others, and dotnet-trace would count either as lasting for
+// the whole recording. In a starting one they come after, because an exit ends sessions in that
+// order.
 bool session_start(const struct channel *channel, const struct record_options *options,
 		   const struct operation *operation, struct session *session,
 		   struct profattach_error *err)
