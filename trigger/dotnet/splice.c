@@ -123,10 +123,11 @@ static bool trace_write(void *context, const void *data, size_t size, struct pro
 	struct splice *splice = context;
 	struct bytes *pending = &splice->pending;
 	bytes_append(pending, data, size);
-	if (pending->failed)
+	if (pending->failed || !pending->data)
 		return fail_memory(err);
-	struct slice rest = { pending->data, pending->size };
-	while (rest.size) {
+	size_t used = 0;
+	while (used < pending->size) {
+		struct slice rest = { pending->data + used, pending->size - used };
 		struct block block;
 		if (!framing_next(&splice->framing, rest, &block, err))
 			return false;
@@ -134,11 +135,10 @@ static bool trace_write(void *context, const void *data, size_t size, struct pro
 			break;
 		if (!block_pass(splice, rest.data, block, err))
 			return false;
-		rest = (struct slice){ rest.data + block.size, rest.size - block.size };
+		used += block.size;
 	}
-	if (rest.size)
-		memmove(pending->data, rest.data, rest.size);
-	pending->size = rest.size;
+	pending->size -= used;
+	memmove(pending->data, pending->data + used, pending->size);
 	return true;
 }
 
