@@ -17,7 +17,8 @@ END, TRACE, EVENTS, METADATA, SEQUENCE_POINT, STACKS, THREADS, REMOVALS, LABELS 
 OBJECT_NAMES = {TRACE: "Trace", EVENTS: "EventBlock", METADATA: "MetadataBlock",
                 SEQUENCE_POINT: "SPBlock", STACKS: "StackBlock"}
 LAYOUTS = [(version, pointer_size, compressed) for version in (3, 4, 5, 6)
-           for pointer_size in (4, 8) for compressed in (False, True) if version > 3 or not compressed]
+           for pointer_size in (4, 8) for compressed in (False, True)
+           if version > 3 or not compressed]
 
 
 @dataclass
@@ -94,7 +95,8 @@ class Trace:
                     field("text", b"\x12") + field("list", b"\x13\x08") + b"\0\0")
         head = u32(1) + utf16("Sample") + u32(9) + utf16("Thing") + struct.pack("<QII", 0, 0, 4)
         if self.version < 5:
-            return head + u32(2, 1, 1, 9) + utf16("number") + utf16("point") + u32(18) + utf16("text")
+            point = u32(1, 1, 9) + utf16("number") + utf16("point")
+            return head + u32(2) + point + u32(18) + utf16("text")
 
         def field(name, kind):
             return sized("I", utf16(name) + kind, more=4)
@@ -103,7 +105,8 @@ class Trace:
         return head + u32(0, len(fields)) + b"\2" + fields
 
     def frames(self, event):
-        return sized("I", b"".join(a.to_bytes(self.pointer_size, "little") for a in event.addresses))
+        return sized("I", b"".join(address.to_bytes(self.pointer_size, "little")
+                                   for address in event.addresses))
 
     def row(self, event, previous, metadata, table_id, payload):
         """`table_id` numbers the event's stack, and in version 6 its labels."""

@@ -1,5 +1,6 @@
 """Our reader and writer agree with TraceEvent, the reader behind PerfView and dotnet-trace."""
 
+import subprocess
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import pytest
 from nettrace.encode import random_trace
 from nettrace.tools import NO_ACTIVITY, dump, make
-from support.dotnet import traceevent
+from support import DEADLINE
+from support.dotnet import dotnet, dotnet_env, dotnet_project, traceevent
 
 PUBLIC_TRACES = ["eventpipe-dotnetcore2.1-linux-x64-objver3.netperf",
                  "eventpipe-dotnetcore3.0-win-x64-objver4.nettrace",
@@ -43,6 +45,19 @@ def paired(trace):
     return pairs
 
 
+def fields_compared(pairs):
+    compared = 0
+    for our, their in pairs:
+        assert our["decoded"]
+        for field, value in our["fields"].items():
+            if field in their["fields"] and field not in SPELLED_OTHERWISE:
+                # TraceEvent reads many of the runtime's unsigned fields as signed.
+                signed = [value - 2**32, value - 2**64] if isinstance(value, int) else []
+                assert their["fields"][field] in (value, *signed), (our["event"], field)
+                compared += 1
+    return compared
+
+
 @pytest.mark.parametrize("name", PUBLIC_TRACES)
 def test_public_traces_have_their_counts_and_traceevents_values(shared_data, name):
     pairs = paired(unzipped(shared_data, name))
@@ -52,20 +67,31 @@ def test_public_traces_have_their_counts_and_traceevents_values(shared_data, nam
     for line in (shared_data / "nettrace" / f"{name}.counts.tsv").read_text().splitlines():
         count, kind = line.split("\t")
         assert counts[kind] == int(count), kind
-    compared = 0
-    for our, their in pairs:
-        assert our["decoded"]
-        assert our["event"] or our["provider"].endswith("Private")
-        for field, value in our["fields"].items():
-            if field in their["fields"] and field not in SPELLED_OTHERWISE:
-                # TraceEvent reads many of the runtime's unsigned fields as signed.
-                signed = [value - 2**32, value - 2**64] if isinstance(value, int) else []
-                assert their["fields"][field] in (value, *signed), (our["event"], field)
-                compared += 1
-    assert compared > 1000
+    assert all(our["event"] or our["provider"].endswith("Private") for our, _ in pairs)
+    assert fields_compared(pairs) > 1000
 
 
-@pytest.mark.parametrize("layout", [(3, 4, False), (4, 4, True), (5, 8, False), (6, 4, False)], ids=str)
+def test_a_trace_of_todays_runtime_has_traceevents_values_and_losses():
+    env = {**dotnet_env(), "DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeCircularMB": "1",
+           "DOTNET_EventPipeOutputPath": "live.nettrace", "DOTNET_EventPipeRundown": "0",
+           "DOTNET_EventPipeConfig": "Sample:1:5,Microsoft-Windows-DotNETRuntime:0xc019:5"}
+    dll = dotnet_project(Path(__file__).parent / "event_source")
+    subprocess.run([dotnet(), dll], env=env, check=True, timeout=DEADLINE)
+
+    pairs = paired("live.nettrace")
+
+    assert fields_compared(pairs) > 1000
+    events = {our["event"]: our["fields"] for our, _ in pairs}
+    assert events["ExceptionThrown"]["ExceptionMessage"] == "thé"
+    assert events["GCStart"]["Depth"] == 2
+    assert events["Kinds"] == {"flag": True, "letter": "é", "time": "2020-01-02T03:04:05.0000000Z",
+                               "real": 0.5, "id": "00000001-0002-0003-0405-060708090a0b"}
+    floods = sum(our["event"] == "Flood" for our, _ in pairs)
+    assert 0 < floods < 200_000 <= floods + dump("live.nettrace", "--totals")[1]["lost"]
+
+
+@pytest.mark.parametrize("layout", [(3, 4, False), (4, 4, True), (5, 8, False), (6, 4, False)],
+                         ids=str)
 def test_traceevent_reads_the_tests_own_encodings_as_we_do(layout):
     Path("old.nettrace").write_bytes(random_trace(*layout)[0])
     for our, their in paired("old.nettrace"):

@@ -87,8 +87,8 @@ def traceevent(trace, *, events=True, stacks=False):
     """What Microsoft's TraceEvent reads in a trace.
 
     An event is a dict of provider, event, id, version, level, keywords, pid, tid, time_ms, size,
-    activity, related_activity and fields. With `stacks` they come through TraceLog, which leaves out
-    its bookkeeping events, and have stack (names), modules and addresses, each from the leaf.
+    activity, related_activity and fields. With `stacks` they come through TraceLog, which leaves
+    out its bookkeeping events, and have stack (names), modules and addresses, from the leaf.
     """
     dll = dotnet_project(ROOT / "tests" / "nettrace" / "traceevent_dump")
     mode = ["--stacks"] if stacks else [] if events else ["--totals"]

@@ -19,8 +19,6 @@ struct label_row {
 	bool has_activity;
 	unsigned overridden; // 1 << enum label_kind, for each member of `options` that is set.
 	struct metadata_options options;
-	// The last kind of event that had these labels, and what they made of it.
-	const struct trace_metadata *plain, *labelled;
 };
 
 struct decoder {
@@ -37,6 +35,8 @@ struct decoder {
 	struct intern kinds;  // Metadata rows, by trace_metadata.index.
 	struct bytes kind_list;
 	struct idmap metadata;
+	struct intern overrides;    // Of a kind by labels.
+	struct bytes override_list; // The kind that each one makes.
 
 	struct arena thread_memory, thread_row_memory;
 	struct intern thread_ids, thread_names;
@@ -74,7 +74,8 @@ bool tables_read_labels(struct decoder *decoder, struct cursor in);
 bool tables_inline_stack(struct decoder *decoder, struct slice frames,
 			 struct trace_stack **stack_out);
 // The kind of event with what the labels override.
-const struct trace_metadata *tables_labelled(struct decoder *decoder, struct label_row *labels,
+const struct trace_metadata *tables_labelled(struct decoder *decoder,
+					     const struct label_row *labels,
 					     const struct trace_metadata *plain);
 void tables_end_epoch(struct decoder *decoder);
 

@@ -171,7 +171,7 @@ ALWAYS_INLINE bool read_rows(struct decoder *decoder, struct cursor in, bool leg
 			row->thread->name = row->name;
 			event.thread = row->thread;
 		}
-		if ((flags & HEADER_CAPTURE) &&
+		if ((!capture || (flags & HEADER_CAPTURE)) &&
 		    (!(capture = threads_find(decoder, header.capture)) ||
 		     !threads_reach(decoder, capture, header.sequence - 1, event.time_ns)))
 			return false;

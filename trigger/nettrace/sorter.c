@@ -35,8 +35,10 @@ static void run_destroy(struct sorter *sorter, struct sorter_run *run)
 
 void sorter_release(struct sorter *sorter)
 {
-	FOR_EACH (struct sorter_run *, run, &sorter->heap)
-		run_destroy(sorter, *run);
+	FOR_EACH (struct sorter_run *, run, &sorter->heap) {
+		bytes_release(&(*run)->events);
+		free(*run);
+	}
 	bytes_release(&sorter->heap);
 	*sorter = (struct sorter){ 0 };
 }

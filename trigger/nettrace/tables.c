@@ -26,6 +26,8 @@ void tables_release(struct decoder *decoder)
 	intern_release(&decoder->kinds);
 	bytes_release(&decoder->kind_list);
 	idmap_release(&decoder->metadata);
+	intern_release(&decoder->overrides);
+	bytes_release(&decoder->override_list);
 }
 
 static bool past_limit(struct decoder *decoder, const char *what)
@@ -45,7 +47,7 @@ bool tables_check_limits(struct decoder *decoder)
 	if (decoder->thread_ids.count > THREADS_MAX || decoder->thread_rows.count > THREADS_MAX ||
 	    decoder->thread_names.keys.size > THREAD_NAMES_SIZE_MAX)
 		return past_limit(decoder, "over 8 million threads, or 128 MiB of their names");
-	if (decoder->metadata.count > METADATA_IDS_MAX)
+	if (decoder->metadata.count + decoder->overrides.count > METADATA_IDS_MAX)
 		return past_limit(decoder, "over a million metadata ids");
 	return true;
 }
@@ -209,11 +211,10 @@ bool tables_read_labels(struct decoder *decoder, struct cursor in)
 	return !in.failed || decoder_damaged(decoder, "a block of labels is malformed");
 }
 
-const struct trace_metadata *tables_labelled(struct decoder *decoder, struct label_row *labels,
+const struct trace_metadata *tables_labelled(struct decoder *decoder,
+					     const struct label_row *labels,
 					     const struct trace_metadata *plain)
 {
-	if (labels->plain == plain)
-		return labels->labelled;
 	struct metadata_options options = plain->options;
 	if (labels->overridden & 1U << LABEL_OPCODE)
 		options.opcode = labels->options.opcode;
@@ -223,9 +224,21 @@ const struct trace_metadata *tables_labelled(struct decoder *decoder, struct lab
 		options.level = labels->options.level;
 	if (labels->overridden & 1U << LABEL_VERSION)
 		options.version = labels->options.version;
+
+	const uint64_t key[] = { plain->index, options.keywords, options.opcode, options.level,
+				 options.version };
+	uint32_t number = intern_find(&decoder->overrides, key, sizeof(key));
+	if (number != INTERN_NONE)
+		return BYTES_ITEMS(const struct trace_metadata *, &decoder->override_list)[number];
 	uint8_t row[METADATA_ROW_MAX];
 	size_t size = schema_rebuild(plain, &options, row);
-	labels->labelled = size ? kind_find(decoder, (struct slice){ row, size }) : plain;
-	labels->plain = plain;
-	return labels->labelled;
+	const struct trace_metadata *labelled =
+		size ? kind_find(decoder, (struct slice){ row, size }) : plain;
+	BYTES_APPEND(&decoder->override_list, const struct trace_metadata *, labelled);
+	if (decoder->override_list.failed ||
+	    intern_add(&decoder->overrides, key, sizeof(key)) == INTERN_NONE) {
+		(void)fail_memory(decoder->err);
+		return NULL;
+	}
+	return labelled;
 }
