@@ -41,8 +41,8 @@ def stop(recorder):
 
 def snapshot(recorder):
     recorder.send_signal(signal.SIGUSR1)
-    said = recorder.stderr.readline().decode()
-    assert "wrote " in said
+    while "wrote " not in (said := recorder.stderr.readline().decode()):
+        assert "kept the last" in said
     return said.split()[-1]
 
 

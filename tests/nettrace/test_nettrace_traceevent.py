@@ -14,6 +14,7 @@ from support.dotnet import dotnet, dotnet_env, dotnet_project, traceevent
 PUBLIC_TRACES = ["eventpipe-dotnetcore2.1-linux-x64-objver3.netperf",
                  "eventpipe-dotnetcore3.0-win-x64-objver4.nettrace",
                  "eventpipe-dotnetcore5.0-win-x64-arraytypes.nettrace"]
+GC_DYNAMIC_EVENT = 39
 COUNTED_AS = {"IncreaseMemoryPressure": "GC", "DecreaseMemoryPressure": "GC"}
 SPELLED_OTHERWISE = {"MethodFlags"}  # TraceEvent splits the optimisation tier off.
 
@@ -24,16 +25,19 @@ def unzipped(shared_data, name):
 
 
 def identity(event):
-    return (event["provider"], event["id"], event["pid"], event["tid"], event["size"],
+    # TraceEvent gives each sort of GCDynamicEvent an id of its own.
+    number = GC_DYNAMIC_EVENT if event["id"] > 65000 else event["id"]
+    return (event["provider"], number, event["pid"], event["tid"], event["size"],
             event.get("activity", NO_ACTIVITY))
 
 
-def paired(trace):
+def paired(trace, same_losses=True):
     """Each event as we and as TraceEvent read it, after checking that all but the fields agree."""
     ours, totals = dump(trace)
     theirs = traceevent(trace)
     assert totals["complete"]
-    assert (totals["events"], totals["lost"]) == (theirs.count, theirs.lost)
+    assert totals["events"] == theirs.count
+    assert totals["lost"] == theirs.lost or (totals["lost"] > theirs.lost and not same_losses)
     times = [event["time_ns"] for event in ours]
     assert times == sorted(times)
     # Threads' events of the same tick may come in either order.
@@ -71,14 +75,16 @@ def test_public_traces_have_their_counts_and_traceevents_values(shared_data, nam
     assert fields_compared(pairs) > 1000
 
 
-def test_a_trace_of_todays_runtime_has_traceevents_values_and_losses():
+def test_a_trace_of_todays_runtime_has_traceevents_values_and_true_losses():
     env = {**dotnet_env(), "DOTNET_EnableEventPipe": "1", "DOTNET_EventPipeCircularMB": "1",
            "DOTNET_EventPipeOutputPath": "live.nettrace", "DOTNET_EventPipeRundown": "0",
-           "DOTNET_EventPipeConfig": "Sample:1:5,Microsoft-Windows-DotNETRuntime:0xc019:5"}
+           "DOTNET_EventPipeConfig": "Sample:0xffffffffffffffff:5,"
+                                     "Microsoft-Windows-DotNETRuntime:0xc019:5"}
     dll = dotnet_project(Path(__file__).parent / "event_source")
     subprocess.run([dotnet(), dll], env=env, check=True, timeout=DEADLINE)
 
-    pairs = paired("live.nettrace")
+    # TraceEvent does not count what a thread lost before its first event in the trace.
+    pairs = paired("live.nettrace", same_losses=False)
 
     assert fields_compared(pairs) > 1000
     events = {our["event"]: our["fields"] for our, _ in pairs}
@@ -87,7 +93,8 @@ def test_a_trace_of_todays_runtime_has_traceevents_values_and_losses():
     assert events["Kinds"] == {"flag": True, "letter": "é", "time": "2020-01-02T03:04:05.0000000Z",
                                "real": 0.5, "id": "00000001-0002-0003-0405-060708090a0b"}
     floods = sum(our["event"] == "Flood" for our, _ in pairs)
-    assert 0 < floods < 200_000 <= floods + dump("live.nettrace", "--totals")[1]["lost"]
+    assert 0 < floods < 200_000
+    assert 200_000 <= floods + dump("live.nettrace", "--totals")[1]["lost"] < 201_000
 
 
 @pytest.mark.parametrize("layout", [(3, 4, False), (4, 4, True), (5, 8, False), (6, 4, False)],

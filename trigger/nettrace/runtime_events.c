@@ -155,6 +155,7 @@ static const struct runtime_event runtime[] = {
 	{ 32, "GCSampledObjectAllocationLow" },
 	{ 33, "PinObjectAtGCTime" },
 	{ 35, "GCTriggered", gc_triggered },
+	{ 39, "GCDynamicEvent" },
 	{ 44, "IOThreadCreate" },
 	{ 45, "IOThreadTerminate" },
 	{ 50, "ThreadPoolWorkerThreadStart", workers },
