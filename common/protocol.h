@@ -20,6 +20,10 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "messages are sent as 
 // process until the launcher hangs up or that time has passed.
 #define LAUNCHER_VARIABLE "PROFATTACH_LAUNCHER"
 
+// How many seccomp filters the launcher had. A program with more has been confined since, in ways
+// that the agent cannot read, so its threads do not start.
+#define FILTERS_VARIABLE "PROFATTACH_FILTERS"
+
 #define HR_OK 0x00000000u
 #define HR_DETACHING 0x80131367u
 #define HR_NOT_ATTACHABLE 0x80131368u

@@ -12,6 +12,7 @@
 #include "agent/server/endpoint.h"
 #include "agent/server/listener.h"
 #include "common/clock.h"
+#include "common/seccomp.h"
 #include "common/settings.h"
 
 #include <errno.h>
@@ -198,11 +199,14 @@ __attribute__((constructor)) static void agent_begin(void)
 		return;
 	const char *mode = getenv("PROFATTACH_MODE");
 	life.always_on = mode && strncasecmp(mode, "always", strlen("always")) == 0;
-	life.wanted = true;
+	const char *filters = getenv(FILTERS_VARIABLE);
+	life.filtered = filters && seccomp_filter_count() > strtol(filters, NULL, 10);
+	life.wanted = !life.filtered;
 	atomic_store(&life.pid, getpid());
 	scratch_init();
 	hold_init();
-	begin();
+	if (life.wanted)
+		begin();
 }
 
 __attribute__((destructor)) static void agent_end(void)

@@ -126,6 +126,11 @@ static int main_leave(void)
 	pthread_exit(NULL);
 }
 
+static int self_exec(void)
+{
+	return execl("/proc/self/exe", "again", NULL);
+}
+
 static int child_end(void)
 {
 	exit(0);
@@ -141,7 +146,7 @@ static const struct {
 	{ "drop\n", privileges_drop },	  { "unshare\n", users_unshare },
 	{ "setns\n", mounts_enter },	  { "chroot\n", root_change },
 	{ "filter\n", filter_install },	  { "leave\n", main_leave },
-	{ "end\n", child_end },
+	{ "end\n", child_end },		  { "exec\n", self_exec },
 };
 
 static void *serve(void *unused)

@@ -126,6 +126,7 @@ def test_a_program_that_installs_a_filter_keeps_none_of_our_threads(target, reco
     do(target, "first")
     do(target, "fork")
     assert do(target, "end") == target.pid
+    assert do(target, "exec") == target.pid and len(thread_names(target.pid)) == 1
 
 
 @pytest.mark.parametrize("recorded", [False, True])

@@ -2,6 +2,7 @@
 #include "trigger/launch/environment.h"
 
 #include "common/protocol.h"
+#include "common/seccomp.h"
 #include "trigger/base/install.h"
 
 #include <libgen.h>
@@ -68,13 +69,20 @@ static bool list_extend(struct environment *environment, const char *name, const
 	return environment_put(environment, extended, err);
 }
 
+static bool filters_note(struct environment *environment, struct profattach_error *err)
+{
+	char entry[48];
+	(void)snprintf(entry, sizeof(entry), FILTERS_VARIABLE "=%ld", seccomp_filter_count());
+	return environment_put(environment, entry, err);
+}
+
 bool environment_preload(struct environment *environment, struct profattach_error *err)
 {
 	const char *preloaded = *entry_find(environment, "LD_PRELOAD");
 	char path[PATH_MAX];
 	if (preloaded && strstr(preloaded, AGENT_LIBRARY))
 		return true;
-	if (!install_find(AGENT_LIBRARY ".so", path, err))
+	if (!filters_note(environment, err) || !install_find(AGENT_LIBRARY ".so", path, err))
 		return false;
 	if (strpbrk(path, ":;"))
 		return fail(err, PROFATTACH_FAILED, 0, "move the installation",
