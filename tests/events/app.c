@@ -191,7 +191,7 @@ static uint32_t obey(const char *command, uint32_t a, uint32_t b)
 		require(plugin, "dlopen");
 		((void (*)(uint32_t))dlsym(plugin, "plugin_write"))(a);
 	} else if (strcmp(command, "unload") == 0) {
-		dlclose(plugin);
+		require(plugin && dlclose(plugin) == 0, "dlclose");
 		require(!dlopen(getenv("PLUGIN"), RTLD_NOW | RTLD_NOLOAD), "still loaded");
 	} else {
 		app_clock();

@@ -119,6 +119,20 @@ def test_an_overrun_is_capped_counted_and_reported(app, record, threads, at_once
         assert dropped > 0 and len(events) > 20000
 
 
+def test_default_buffers_hold_three_million_events_without_the_triggers_help(spawn, record):
+    target = spawn(program("events_bench"))
+    target.ask("enabled")
+    trigger = record(target.pid, providers="Bench")
+
+    trigger.send_signal(signal.SIGSTOP)
+    target.ask("plain 2 1500000 0")
+    trigger.send_signal(signal.SIGCONT)
+    trigger.send_signal(signal.SIGINT)
+
+    assert "3,000,000" in trigger.communicate(timeout=DEADLINE)[0].decode()
+    assert summary_of(trigger.trace)["dropped"] == 0
+
+
 def test_an_event_past_the_size_limit_is_counted_as_dropped(app, record):
     trigger = record(app.pid)
     app.ask("large 61438")

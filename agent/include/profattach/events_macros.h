@@ -151,11 +151,13 @@ PROFATTACH_TYPE_(str16, STR16, const char16_t *)
 
 #define PROFATTACH_PACK_ONE_(T, name) profattach_pack_##T##_(profattach_to_, profattach_from_.name);
 #define PROFATTACH_PACK_ARRAY_(T, name)                                                            \
-	for (size_t profattach_at_ = 0,                                                            \
-		    profattach_end_ = profattach_put_count_(profattach_to_, profattach_from_.name, \
-							    profattach_from_.name##_length);       \
-	     profattach_at_ < profattach_end_; profattach_at_++)                                   \
-		profattach_pack_##T##_(profattach_to_, profattach_from_.name[profattach_at_]);
+	if (profattach_put_count_(profattach_to_, profattach_from_.name,                           \
+				  profattach_from_.name##_length) &&                               \
+	    profattach_from_.name)                                                                 \
+		for (size_t profattach_at_ = 0; profattach_at_ < profattach_from_.name##_length;   \
+		     profattach_at_++)                                                             \
+			profattach_pack_##T##_(profattach_to_,                                     \
+					       profattach_from_.name[profattach_at_]);
 #define PROFATTACH_PACK_BLOB_(T, name)                                                             \
 	profattach_put_bytes_(profattach_to_, profattach_from_.name,                               \
 			      profattach_from_.name##_length);
