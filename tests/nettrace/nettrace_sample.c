@@ -155,6 +155,20 @@ struct sample_log sample_write_random(struct sink sink, uint64_t seed, unsigned 
 	return sample.log;
 }
 
+bool sample_came_back(struct sample_log *written, struct sample_log *read,
+		      const struct trace_info *info)
+{
+	const char *command = trace_info_fact(info, "Command");
+	bool same = info->complete && info->dropped == written->dropped &&
+		    info->start_ns == SAMPLE_START_NS && info->end_ns == written->end_ns &&
+		    command && strcmp(command, "sample") == 0 &&
+		    read->hashes.size == written->hashes.size &&
+		    memcmp(read->hashes.data, written->hashes.data, read->hashes.size) == 0;
+	bytes_release(&read->hashes);
+	bytes_release(&written->hashes);
+	return same;
+}
+
 #define SCALAR(name, code, type, ...)                                                              \
 	(metadata_field(&row, name, code), BYTES_APPEND(&payload, type, __VA_ARGS__))
 #define RAW(text) bytes_append(&payload, text, sizeof(text) - 1)

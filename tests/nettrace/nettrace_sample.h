@@ -24,4 +24,8 @@ struct sample_log sample_write_random(struct sink sink, uint64_t seed, unsigned 
 // Adds each event to the log, as sample_write_random does.
 struct trace_consumer sample_logger(struct sample_log *log);
 
+// Whether the reader found all that was written, and nothing else. Releases both logs.
+bool sample_came_back(struct sample_log *written, struct sample_log *read,
+		      const struct trace_info *info);
+
 void sample_write_every_type(struct sink sink);

@@ -42,16 +42,7 @@ static void random_traces_come_back_the_same_in_slices_of_any_size(void **state)
 		}
 		assert_true(trace_reader_finish(reader, &err));
 
-		const struct trace_info *info = trace_reader_info(reader);
-		assert_true(info->complete);
-		assert_int_equal(info->dropped, written.dropped);
-		assert_int_equal(info->start_ns, SAMPLE_START_NS);
-		assert_int_equal(info->end_ns, written.end_ns);
-		assert_string_equal(trace_info_fact(info, "Command"), "sample");
-		assert_int_equal(read.hashes.size, written.hashes.size);
-		assert_memory_equal(read.hashes.data, written.hashes.data, read.hashes.size);
-		bytes_release(&read.hashes);
-		bytes_release(&written.hashes);
+		assert_true(sample_came_back(&written, &read, trace_reader_info(reader)));
 	}
 }
 

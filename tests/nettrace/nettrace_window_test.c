@@ -119,14 +119,7 @@ static void a_span_longer_than_the_trace_keeps_all_of_it(void **state)
 		assert_true(trace_window_finish(window, &err));
 		assert_true(trace_window_write(window, trace_reader_sink(reader), NULL, &err));
 
-		const struct trace_info *info = trace_reader_info(reader);
-		assert_int_equal(info->dropped, written.dropped);
-		assert_int_equal(info->end_ns, written.end_ns);
-		assert_string_equal(trace_info_fact(info, "Command"), "sample");
-		assert_int_equal(read.hashes.size, written.hashes.size);
-		assert_memory_equal(read.hashes.data, written.hashes.data, read.hashes.size);
-		bytes_release(&read.hashes);
-		bytes_release(&written.hashes);
+		assert_true(sample_came_back(&written, &read, trace_reader_info(reader)));
 		trace_window_destroy(window);
 	}
 }

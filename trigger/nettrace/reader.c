@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 enum {
-	READ_SIZE = 512 << 10
+	READ_SIZE = 128 << 10 // Stays in the processor's second cache.
 };
 
 struct trace_reader {
