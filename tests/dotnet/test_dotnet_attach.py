@@ -108,3 +108,13 @@ def test_an_attach_during_start_up_waits_for_the_runtime(app, spawn, open_folder
     attach(target.pid)
 
     assert "attached:" in (target.line(), target.line())
+
+
+def test_a_profiler_loaded_at_start_up_is_listed_with_its_guid(start):
+    target = start(env={"CORECLR_ENABLE_PROFILING": 1, "CORECLR_PROFILER": f"{{{CLSID}}}",
+                        "CORECLR_PROFILER_PATH": PROFILER})
+
+    listed = profattach("status", target.pid).stdout
+
+    assert CLSID in listed and str(PROFILER) in listed
+    assert "already attached" in attach(target.pid, status=7)

@@ -59,8 +59,7 @@ static enum attempt call_bound_socket(const struct process *process, int *fd_out
 			return NOT_YET;
 		runtime_temporary_folder(process, path);
 		error_set(err, PROFATTACH_UNSUPPORTED, 0,
-			  "restart it with a TMPDIR that is writable and under 60 characters, and "
-			  "without EnableDiagnostics turned off in its runtimeconfig.json",
+			  "restart it with a TMPDIR that is writable and under 60 characters",
 			  "the .NET runtime in process %d made no diagnostic socket in '%s'",
 			  process->pid, path);
 		return REFUSED;
