@@ -1,0 +1,16 @@
+// Switches a stopped thread to the stub, which puts everything back when it is done.
+#pragma once
+
+#include "trigger/load/errand.h"
+#include "trigger/load/interrupted.h"
+
+enum {
+	BORROW_STACK_FOR_REMAINDER = 32 << 10,
+	BORROW_STACK_FOR_ERRAND = 56 << 10 // With room for pthread_create and any allocator.
+};
+
+// Once released, the thread launches the errand, unless that is NULL, and finishes the remainder,
+// if there is one. Nothing has changed when this is false.
+bool thread_borrow(const struct program *program, const struct stub *stub,
+		   const struct tracee *tracee, const struct errand *errand,
+		   const struct remainder *remainder);

@@ -1,0 +1,43 @@
+// Keeps a program from noticing that one of its system calls was interrupted by a stop.
+#pragma once
+
+#include "trigger/load/tracee.h"
+
+// What stopping a thread would disturb, least first.
+enum disturbance {
+	DISTURBS_NOTHING,
+	DISTURBS_RUNNING,  // It may be anywhere.
+	DISTURBS_TIMEOUT,  // Its timeout may start again.
+	DISTURBS_TRANSFER, // The stub may have to finish its read or write.
+	DISTURBS_RESULT,   // It could fail or come back short: never stop it.
+};
+
+enum disturbance view_disturbance(const struct thread_view *view);
+
+// The part of a read or write that a stop cut off.
+struct remainder {
+	long number; // -1 when there is none.
+	uint64_t arguments[SYSCALL_ARGUMENTS];
+	// The struct iovec to put in the process, for argument 1 or for `message`.
+	struct bytes vector;
+	bool has_message;
+};
+
+struct interruption {
+	bool waiting; // The thread was blocked, and its call will be restarted.
+	bool on_lock; // It may be waiting for a lock of the C library.
+	struct remainder remainder;
+};
+
+// Call this first after a stop. It has the kernel restart a call that would fail with EINTR.
+// The caller releases remainder.vector.
+struct interruption interruption_mend(const struct program *program, struct tracee *tracee);
+
+// How a thread goes on when the kernel is no longer there to restart its call.
+struct resumption {
+	struct user_regs_struct registers;
+	bool fails_on_signal;  // A signal handler that runs first makes the call fail,
+	uint64_t unless_flags; // unless it was installed with one of these.
+};
+
+struct resumption interruption_resumption(const struct tracee *tracee);

@@ -1,0 +1,245 @@
+// Knows what each system call does when a ptrace stop interrupts it; see signal(7).
+#include "trigger/load/interrupted.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <linux/major.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/xattr.h>
+
+// The kernel's own results, which only a tracer sees.
+enum {
+	RESTART_UNLESS_HANDLER_FORBIDS = -512,
+	RESTART_ALWAYS = -513,
+	RESTART_UNLESS_HANDLER = -514,
+	RESTART_WITH_TIME_LEFT = -516,
+};
+
+enum {
+	SYSCALL_INSTRUCTION_SIZE = 2
+};
+
+// A call that blocks until all its bytes have moved, and returns fewer when interrupted.
+struct transfer {
+	long number;
+	enum {
+		BUFFER,
+		VECTOR,
+		MESSAGE
+	} shape;
+	int flags_argument; // 0 when it has none.
+	bool receives;
+};
+
+static const struct transfer *transfer_find(long number)
+{
+	static const struct transfer transfers[] = {
+		{ SYS_write, BUFFER },
+		{ SYS_writev, VECTOR },
+		{ SYS_sendto, BUFFER, 3 },
+		{ SYS_sendmsg, MESSAGE, 2 },
+		{ SYS_read, BUFFER, 0, true },
+		{ SYS_readv, VECTOR, 0, true },
+		{ SYS_recvfrom, BUFFER, 3, true },
+		{ SYS_recvmsg, MESSAGE, 2, true },
+		{ SYS_getrandom, BUFFER },
+	};
+	for (size_t i = 0; i < COUNT_OF(transfers); i++)
+		if (transfers[i].number == number)
+			return &transfers[i];
+	return NULL;
+}
+
+static uint64_t transfer_flags(const struct transfer *transfer, const uint64_t *arguments)
+{
+	return transfer->flags_argument ? arguments[transfer->flags_argument] : 0;
+}
+
+enum disturbance view_disturbance(const struct thread_view *view)
+{
+	const uint64_t *arguments = view->arguments;
+	const struct transfer *transfer = transfer_find(view->number);
+	if (view->running)
+		return DISTURBS_RUNNING;
+	if (transfer)
+		return transfer->receives && !(transfer_flags(transfer, arguments) & MSG_WAITALL)
+			       ? DISTURBS_NOTHING
+			       : DISTURBS_TRANSFER;
+	switch (view->number) {
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+		return (int)arguments[3] < 0 ? DISTURBS_NOTHING : DISTURBS_TIMEOUT;
+	case SYS_epoll_pwait2:
+	case SYS_semtimedop:
+		return arguments[3] ? DISTURBS_TIMEOUT : DISTURBS_NOTHING;
+	case SYS_rt_sigtimedwait:
+		return arguments[2] ? DISTURBS_TIMEOUT : DISTURBS_NOTHING;
+	case SYS_io_getevents: // With more to wait for, it returns those that it has.
+		return arguments[1] <= 1 ? DISTURBS_TIMEOUT : DISTURBS_RESULT;
+	case SYS_io_uring_enter: // Having submitted, it reports that and waits no more.
+		return arguments[1] ? DISTURBS_RESULT : DISTURBS_TIMEOUT;
+	case SYS_connect:
+	case SYS_openat:
+		return DISTURBS_TIMEOUT;
+	case SYS_accept:
+	case SYS_accept4:
+	case SYS_clock_nanosleep:
+	case SYS_fcntl:
+	case SYS_flock:
+	case SYS_futex:
+	case SYS_mq_timedreceive:
+	case SYS_mq_timedsend:
+	case SYS_msgrcv:
+	case SYS_msgsnd:
+	case SYS_nanosleep:
+	case SYS_pause:
+	case SYS_poll:
+	case SYS_ppoll:
+	case SYS_pselect6:
+	case SYS_restart_syscall:
+	case SYS_rt_sigsuspend:
+	case SYS_select:
+	case SYS_semop:
+	case SYS_wait4:
+	case SYS_waitid:
+		return DISTURBS_NOTHING;
+	default:
+		return DISTURBS_RESULT;
+	}
+}
+
+static bool is_stream_socket(const char *path)
+{
+	char protocol[32] = "";
+	(void)getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
+	return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
+}
+
+// Whether the call, left alone, would have gone on until all its bytes had moved.
+static bool moves_all(const struct program *program, pid_t tid, const struct transfer *transfer,
+		      const uint64_t *arguments)
+{
+	if (transfer->number == SYS_getrandom)
+		return true;
+	char path[64];
+	SCOPED_BYTES struct bytes details = { 0 };
+	(void)snprintf(path, sizeof(path), "fdinfo/%d", (int)arguments[0]);
+	uint64_t flags = transfer_flags(transfer, arguments);
+	if (flags & MSG_DONTWAIT || !thread_read(program->process, tid, path, &details) ||
+	    strtoul(process_status_field(&details, "flags"), NULL, 8) & O_NONBLOCK)
+		return false;
+	struct stat file;
+	(void)snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)arguments[0]);
+	if (stat(path, &file) < 0)
+		return false;
+	if (!transfer->receives)
+		return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || S_ISCHR(file.st_mode);
+	if (S_ISCHR(file.st_mode))
+		return major(file.st_rdev) == MEM_MAJOR && minor(file.st_rdev) < 10; // Not kmsg.
+	return flags & MSG_WAITALL && is_stream_socket(path);
+}
+
+// Appends what is left of the call's buffers after `done` bytes.
+static void buffers_left(const struct program *program, const struct transfer *transfer,
+			 const uint64_t *arguments, uint64_t done, struct bytes *left)
+{
+	struct iovec buffers[IOV_MAX];
+	struct msghdr message = { .msg_iov = (void *)arguments[1], .msg_iovlen = arguments[2] };
+	if (transfer->shape == BUFFER) {
+		const uint64_t *buffer = arguments + (transfer->number != SYS_getrandom);
+		buffers[0] = (struct iovec){ (void *)buffer[0], buffer[1] };
+		message.msg_iovlen = 1;
+	} else if ((transfer->shape == MESSAGE &&
+		    !program_read(program, arguments[1], &message, sizeof(message))) ||
+		   message.msg_iovlen > IOV_MAX ||
+		   !program_read(program, (uintptr_t)message.msg_iov, buffers,
+				 message.msg_iovlen * sizeof(buffers[0]))) {
+		return;
+	}
+	for (size_t i = 0; i < message.msg_iovlen; i++) {
+		uint64_t skipped = done < buffers[i].iov_len ? done : buffers[i].iov_len;
+		done -= skipped;
+		if (skipped < buffers[i].iov_len)
+			BYTES_APPEND(left, struct iovec,
+				     (void *)((uintptr_t)buffers[i].iov_base + skipped),
+				     buffers[i].iov_len - skipped);
+	}
+}
+
+static void restart(struct tracee *tracee)
+{
+	tracee->registers.rax = (uint64_t)RESTART_UNLESS_HANDLER;
+	(void)tracee_set_registers(tracee, &tracee->registers);
+}
+
+static struct remainder remainder_find(const struct program *program, struct tracee *tracee)
+{
+	const struct user_regs_struct *r = &tracee->registers;
+	struct remainder rest = { -1, { r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9 } };
+	const struct transfer *transfer = transfer_find((long)r->orig_rax);
+	if (!transfer || (long)r->rax <= 0)
+		return rest;
+	buffers_left(program, transfer, rest.arguments, r->rax, &rest.vector);
+	if (!rest.vector.size || !moves_all(program, tracee->tid, transfer, rest.arguments))
+		return rest;
+	if (transfer->receives && transfer_flags(transfer, rest.arguments) & MSG_PEEK) {
+		restart(tracee);
+		return rest;
+	}
+	rest.number = transfer->number;
+	rest.has_message = transfer->shape == MESSAGE;
+	if (transfer->shape == VECTOR)
+		rest.arguments[2] = BYTES_COUNT(struct iovec, &rest.vector);
+	if (transfer->shape == BUFFER) {
+		uint64_t *buffer = rest.arguments + (transfer->number != SYS_getrandom);
+		buffer[0] += r->rax;
+		buffer[1] -= r->rax;
+		rest.vector.size = 0;
+	}
+	return rest;
+}
+
+static bool will_restart(const struct user_regs_struct *registers)
+{
+	long result = (long)registers->rax;
+	return (long)registers->orig_rax >= 0 &&
+	       (result == RESTART_UNLESS_HANDLER_FORBIDS || result == RESTART_ALWAYS ||
+		result == RESTART_UNLESS_HANDLER || result == RESTART_WITH_TIME_LEFT);
+}
+
+struct interruption interruption_mend(const struct program *program, struct tracee *tracee)
+{
+	const struct user_regs_struct *r = &tracee->registers;
+	// The kernel turns this back into EINTR if a handler of the program runs. A descriptor
+	// is closed even when close fails.
+	if ((long)r->orig_rax >= 0 && (long)r->rax == -EINTR && r->orig_rax != SYS_close)
+		restart(tracee);
+	struct interruption found = { .remainder = remainder_find(program, tracee) };
+	found.waiting = will_restart(r) || found.remainder.number >= 0;
+	// Conditions, semaphores and joins wait with a bit set; locks do not.
+	found.on_lock =
+		r->orig_rax == SYS_futex && ((int)r->rsi & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET;
+	// A fork that is to be tried again is no wait, and holds the allocator's locks.
+	if ((long)r->rax == RESTART_ALWAYS && r->orig_rax != SYS_futex)
+		found.waiting = false;
+	return found;
+}
+
+struct resumption interruption_resumption(const struct tracee *tracee)
+{
+	struct resumption resumption = { tracee->registers };
+	struct user_regs_struct *r = &resumption.registers;
+	if (!will_restart(r))
+		return resumption;
+	long result = (long)r->rax;
+	resumption.fails_on_signal = result != RESTART_ALWAYS;
+	resumption.unless_flags = result == RESTART_UNLESS_HANDLER_FORBIDS ? SA_RESTART : 0;
+	r->rax = result == RESTART_WITH_TIME_LEFT ? SYS_restart_syscall : r->orig_rax;
+	r->rip -= SYSCALL_INSTRUCTION_SIZE;
+	return resumption;
+}
