@@ -53,13 +53,12 @@ bool module_open(const struct dl_phdr_info *info, struct module *module)
 		module->hash = table_at(info, dynamic, values[DT_HASH]);
 	if (values[DT_RELA]) {
 		const ElfW(Rela) *all = table_at(info, dynamic, values[DT_RELA]);
-		module->relocations[0] =
-			(struct relocations){ all + relative_count,
-					      all + values[DT_RELASZ] / sizeof(*all) };
+		module->data = (struct relocations){ all + relative_count,
+						     all + values[DT_RELASZ] / sizeof(*all) };
 	}
 	if (values[DT_JMPREL]) {
 		const ElfW(Rela) *all = table_at(info, dynamic, values[DT_JMPREL]);
-		module->relocations[1] =
+		module->calls =
 			(struct relocations){ all, all + values[DT_PLTRELSZ] / sizeof(*all) };
 	}
 	return true;
@@ -106,16 +105,22 @@ ElfW(Sym) *
 	return NULL;
 }
 
-#define FOR_EACH_RELOCATION(relocation, module)                                                    \
-	for (const struct relocations *table = (module)->relocations;                              \
-	     table < (module)->relocations + 2; table++)                                           \
-		for (const ElfW(Rela) *relocation = table->next; (relocation) < table->end;        \
-		     (relocation)++)
+// The first with NULL, and NULL after the last.
+static const ElfW(Rela) * relocation_next(const struct module *module, const ElfW(Rela) * previous)
+{
+	const struct relocations *data = &module->data, *calls = &module->calls;
+	if (previous && previous >= calls->first && previous < calls->end)
+		return previous + 1 < calls->end ? previous + 1 : NULL;
+	const ElfW(Rela) *next = previous ? previous + 1 : data->first;
+	if (next < data->end)
+		return next;
+	return calls->first < calls->end ? calls->first : NULL;
+}
 
 bool module_imports(const struct module *module, const char *name)
 {
-	FOR_EACH_RELOCATION(relocation, module)
-	{
+	for (const ElfW(Rela) *relocation = NULL;
+	     (relocation = relocation_next(module, relocation));) {
 		const ElfW(Sym) *symbol = &module->symbols[ELF64_R_SYM(relocation->r_info)];
 		if (symbol->st_shndx == SHN_UNDEF &&
 		    !strcmp(module->strings + symbol->st_name, name))
@@ -129,8 +134,8 @@ void module_slots(const struct module *module,
 		  void *context)
 {
 	uintptr_t bias = module->info->dlpi_addr;
-	FOR_EACH_RELOCATION(relocation, module)
-	{
+	for (const ElfW(Rela) *relocation = NULL;
+	     (relocation = relocation_next(module, relocation));) {
 		if (relocation_binds_address(relocation) &&
 		    relocation->r_offset % sizeof(uintptr_t) == 0)
 			visit(module, (uintptr_t *)(bias + relocation->r_offset), context);

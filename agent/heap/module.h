@@ -13,8 +13,8 @@ struct module {
 	const char *strings;
 	const uint32_t *gnu_hash, *hash;
 	struct relocations {
-		const ElfW(Rela) * next, *end;
-	} relocations[2];
+		const ElfW(Rela) * first, *end;
+	} data, calls;
 };
 
 // False while the loader is still relocating it.
