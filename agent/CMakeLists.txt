@@ -19,7 +19,14 @@ target_link_options(profattach-agent PRIVATE -Wl,-z,nodelete,-z,now,-z,noseparat
 	-Wl,-Bsymbolic-functions,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/entry/exports.map)
 set_target_properties(profattach-agent PROPERTIES
 	LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/entry/exports.map)
-install(TARGETS profattach-agent LIBRARY DESTINATION lib)
+# A program may link the agent only to be attachable, and a linker drops what is never called.
+target_link_options(profattach-agent INTERFACE
+	"SHELL:-Wl,--push-state,--no-as-needed \"$<TARGET_FILE:profattach::agent>\" -Wl,--pop-state")
+
+# All that a profiler needs.
+add_library(profattach-headers INTERFACE)
+target_include_directories(profattach-headers INTERFACE
+	$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 install(DIRECTORY include/ DESTINATION include)
 
 # A built-in profiler is profilers/NAME.c or the folder profilers/NAME.
@@ -32,6 +39,7 @@ foreach(profiler ${profilers})
 	target_include_directories(profattach-${name} PRIVATE include ${PROJECT_SOURCE_DIR})
 	target_link_options(profattach-${name} PRIVATE -Wl,-z,now)
 	set_target_properties(profattach-${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
-		LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/profattach)
+		LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/profattach)
+	set_property(TARGET profattach-agent APPEND PROPERTY BUILT_IN_PROFILERS ${name})
 	install(TARGETS profattach-${name} LIBRARY DESTINATION lib/profattach)
 endforeach()

@@ -2,6 +2,8 @@
 #include "trigger/cli/commands.h"
 
 #include "common/version.h"
+#include "trigger/cli/completion.h"
+#include "trigger/cli/manual.h"
 
 const struct command *const commands[] = {
 	&command_record, &command_report, &command_top,	    &command_run,    &command_attach,
@@ -36,6 +38,13 @@ static bool dispatch(struct invocation *invocation, int argc, char **argv,
 			    "no command was given");
 	if (is_one_of(argv[0], "--version", "-V"))
 		return printf("profattach %s\n", VERSION_TEXT) > 0;
+	// The build makes the manual pages and the completion scripts with these two.
+	if (argc == 2 && strcmp(argv[0], "--write-manual") == 0)
+		return manual_write(argv[1], err);
+	if (strcmp(argv[0], "--completion-table") == 0) {
+		completion_print_table(stdout);
+		return true;
+	}
 	bool wants_help = is_one_of(argv[0], "--help", "-h") || strcmp(argv[0], "help") == 0;
 	if (wants_help && argc == 1) {
 		help_print_overview(stdout);

@@ -6,5 +6,4 @@ target_include_directories(profattach INTERFACE
 target_link_options(profattach PRIVATE -Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_target_properties(profattach PROPERTIES SOVERSION 1
 	LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
-install(TARGETS profattach LIBRARY DESTINATION lib)
 install(DIRECTORY include/ DESTINATION include)

@@ -1,0 +1,2 @@
+# What find_package(profattach) reads.
+include("${CMAKE_CURRENT_LIST_DIR}/profattach-targets.cmake")
