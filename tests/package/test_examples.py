@@ -48,6 +48,7 @@ def test_programs_built_with_find_package_work(spawn, tree, examples):
         f"-DEXAMPLES={examples}")
     run("cmake", "--build", "build", "--target", "own")
     assert Path("build/command").resolve() == tree / "bin" / "profattach"
+    assert list(Path("build").glob("shop-events-*/*_events.h"))
     check_consumer(spawn, Path("build").resolve())
 
 

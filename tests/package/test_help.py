@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from support import DEADLINE, Process, profattach, program
-from support.package import on_path, start_plain
+from support.package import on_path, run, start_plain
 
 # Ctrl+T prints the line that is being edited, and clears it.
 SETUP = {
@@ -22,7 +22,7 @@ SETUP = {
     """,
     "zsh": r"""
         fpath=("$XDG_DATA_DIRS/zsh/site-functions" $fpath); autoload compinit; compinit -u -D
-        show() { printf '\1%s\2' "$BUFFER"; BUFFER= }; zle -N show
+        show() { printf '\1%s\2' "$BUFFER"; BUFFER=; zle accept-line }; zle -N show
         bindkey -e; bindkey '^T' show; unsetopt auto_list
     """,
 }
@@ -56,15 +56,22 @@ def test_each_command_has_a_clean_page_with_its_options_and_examples_as_typed(ne
         assert [line for line in typed if line not in page] == []
 
 
+def test_the_generator_has_a_clean_page_with_its_options(need, tree):
+    need("man")
+    names = set(re.findall(r"--[a-z-]+", run(tree / "bin" / "profattach-gen", "--help")))
+    assert "--output" in names
+    assert set(re.findall(r"--[a-z-]+", man(tree, "profattach-gen"))) == names
+
+
 @pytest.fixture(params=SETUP)
 def complete(request, need, tree, tmp_path):
     """complete(line) types the line and Tab, and returns what the line has become."""
-    Path("rc").write_text(SETUP[request.param])
+    Path("rc").write_text(SETUP[request.param] + r"PS1=$'\3'")
     Path(".zshrc").symlink_to("rc")
     arguments = {"bash": ["--rcfile", "rc"], "zsh": ["--no-globalrcs"]}[request.param]
     ours, theirs = pty.openpty()
     env = {**on_path(tree / "bin"), "HOME": tmp_path, "ZDOTDIR": tmp_path, "TERM": "vt100",
-           "XDG_DATA_DIRS": tree / "share", "PS1": "\3"}
+           "XDG_DATA_DIRS": tree / "share"}
 
     def read_until(end):
         seen = b""
@@ -81,8 +88,6 @@ def complete(request, need, tree, tmp_path):
         assert "_profattach" not in seen and "_arguments" not in seen
         return seen.split("\1")[1][:-1]
 
-    with Path("rc").open("a") as rc:
-        rc.write("PS1=$'\\3'\n")
     with Process(need(request.param), *arguments, "-i", stdin=theirs, stdout=theirs, stderr=theirs,
                  env=env):
         read_until(b"\3")
