@@ -89,9 +89,7 @@ int profattach_agent_start(void)
 		return EPERM;
 	if (atomic_load(&life.pid) != getpid())
 		return ENOTSUP;
-	// The trigger may have stopped this very thread while it held the lock.
-	if (pthread_mutex_trylock(&life.lock) != 0)
-		return EAGAIN;
+	(void)pthread_mutex_lock(&life.lock);
 	int errno_before = errno, error = 0;
 	atomic_store(&life.transient, true);
 	life.wanted = true;

@@ -5,7 +5,7 @@
 // thread.
 #include "agent/guest/thread.h"
 
-#include "common/futex.h"
+#include "common/clock.h"
 #include "common/scope.h"
 
 #include <dlfcn.h>
@@ -98,7 +98,7 @@ bool thread_await_end(enum agent_thread thread, uint64_t deadline_ns)
 		}
 		if (clock_now_ns() >= deadline_ns)
 			return false;
-		futex_wait(&(atomic_uint){ 0 }, 0, clock_now_ns() + pause_ns);
+		(void)nanosleep(&(struct timespec){ 0, (long)pause_ns }, NULL);
 	}
 }
 

@@ -114,7 +114,7 @@ static void clients_serve(struct listener *listener, uint64_t due_ns, bool stopp
 		  due_ns == FUTEX_FOREVER ? NULL : &left, NULL) < 0 &&
 	    errno != EINTR) {
 		room_make(listener);
-		futex_wait(&(atomic_uint){ 0 }, 0, now_ns + 100 * NS_PER_MS);
+		(void)nanosleep(&(struct timespec){ 0, 100 * NS_PER_MS }, NULL);
 		return;
 	}
 	for (size_t i = 0; i < listener->count; i++)

@@ -13,7 +13,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MODULES_MAX = 256, ROWS_MAX = 4096, NS_PER_S = 1000000000 };
+enum {
+	MODULES_MAX = 256,
+	ROWS_MAX = 4096,
+	NS_PER_S = 1000000000
+};
 
 static const struct profattach_host *host;
 static FILE *out;

@@ -6,7 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ITEMS = 512, EXIT_STATUS = 42 };
+enum {
+	ITEMS = 512,
+	EXIT_STATUS = 42
+};
 
 static atomic_int wrong;
 

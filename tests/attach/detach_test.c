@@ -13,7 +13,10 @@
 
 #include <cmocka.h>
 
-enum { WORKERS = 3, CYCLES = 60 };
+enum {
+	WORKERS = 3,
+	CYCLES = 60
+};
 #define DEADLINE_NS (60 * NS_PER_S)
 
 static atomic_bool finished;
@@ -87,7 +90,8 @@ static void no_thread_is_inside_a_profiler_when_it_is_detached(void **state)
 	for (int cycle = 0; cycle < CYCLES; cycle++) {
 		attach(cycle % 2 ? "sample leave" : "sample");
 		(void)usleep(10000);
-		assert_int_equal(order_run(&(struct order){ .job.run = host_detach, .name = "" }), HR_OK);
+		assert_int_equal(order_run(&(struct order){ .job.run = host_detach, .name = "" }),
+				 HR_OK);
 		assert_true(host_is_idle());
 	}
 

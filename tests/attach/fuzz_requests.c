@@ -20,9 +20,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				 : sizeof(struct request_header);
 	size_t total = skipped + size - 1;
 	SCOPED_FREE uint8_t *message = calloc(1, total + 1);
-	memcpy(message, &(struct request_header){ (uint32_t)total, type }, sizeof(struct request_header));
+	memcpy(message, &(struct request_header){ (uint32_t)total, type },
+	       sizeof(struct request_header));
 	if (type == REQUEST_ATTACH)
-		memcpy(message + sizeof(struct request_header), &VERSION_CURRENT, sizeof(struct version));
+		memcpy(message + sizeof(struct request_header), &VERSION_CURRENT,
+		       sizeof(struct version));
 	memcpy(message + skipped, data + 1, size - 1);
 
 	SCOPED(client_release) struct client client;

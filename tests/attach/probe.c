@@ -1,6 +1,10 @@
 // A profiler that logs what happens to it. Its client data is "LOG WORD...", then anything:
-//   refuse  say no                 sample  take CPU samples        stick  hold a sample until LOG.go
-//   leave   detach from a sample   fd3     write to descriptor 3   slow   wait in attach for LOG.go
+//   refuse  say no
+//   sample  take CPU samples
+//   stick   hold a sample until the file LOG.go is there
+//   leave   detach from a sample
+//   fd3     write to descriptor 3
+//   slow    wait in attach for LOG.go
 #include <profattach/profiler.h>
 
 #include <fcntl.h>
@@ -51,8 +55,8 @@ static int attach(const struct profattach_host *given, const void *data, size_t 
 	unsigned long sum = 0;
 	for (size_t i = 0; i < size; i++)
 		sum += ((const unsigned char *)data)[i] * (i % 251 + 1);
-	(void)snprintf(line, sizeof(line), "attach build=%d size=%zu sum=%lu threads=%zu\n", BUILD, size,
-		       sum, host->threads(NULL, 0));
+	(void)snprintf(line, sizeof(line), "attach build=%d size=%zu sum=%lu threads=%zu\n", BUILD,
+		       size, sum, host->threads(NULL, 0));
 	log_line(line);
 
 	sticks = strstr(words, " stick");

@@ -26,7 +26,7 @@ int attach(const profattach_host *host, const void *, size_t)
 {
 	return host->sample_cpu(host, 0, on_sample);
 }
-}
+} // namespace
 
 PROFATTACH_PROFILER(.id = "{DF1C2A9E-3B7D-4E58-9A10-5C2D8E7F4B31}", .name = "probe-cxx",
 		    .attach = attach);

@@ -23,7 +23,8 @@ static uint32_t result_of(struct client *client, const void *request, size_t kno
 	return result;
 }
 
-static void client_data_is_accepted_exactly_when_it_lies_between_the_fields_and_the_end(void **state)
+static void
+client_data_is_accepted_exactly_when_it_lies_between_the_fields_and_the_end(void **state)
 {
 	(void)state;
 	SCOPED(client_release) struct client client;
@@ -32,14 +33,16 @@ static void client_data_is_accepted_exactly_when_it_lies_between_the_fields_and_
 	for (uint32_t size = ATTACH_V1_SIZE - 2; size < ATTACH_V1_SIZE + 14; size++) {
 		for (uint32_t offset = ATTACH_V1_SIZE - 3; offset < ATTACH_V1_SIZE + 16; offset++) {
 			for (uint32_t length = 1; length < 16; length++) {
-				struct attach_request request = { { 0, REQUEST_ATTACH }, VERSION_CURRENT,
+				struct attach_request request = { { 0, REQUEST_ATTACH },
+								  VERSION_CURRENT,
 								  .path = "/no/such/file",
 								  .data_offset = offset,
 								  .data_size = length };
 				uint32_t fields = size >= 4148 + length ? 4148 : 4144;
 				bool sound = offset >= fields && offset + length <= size;
-				assert_int_equal(result_of(&client, &request, sizeof(request), size),
-						 sound ? HR_FILE_NOT_FOUND : HR_MALFORMED);
+				assert_int_equal(
+					result_of(&client, &request, sizeof(request), size),
+					sound ? HR_FILE_NOT_FOUND : HR_MALFORMED);
 			}
 		}
 	}
@@ -56,8 +59,10 @@ static void only_the_whole_ticket_admits_a_stranger(void **state)
 		for (size_t i = 0; i < TICKET_SIZE; i++)
 			request.ticket[i] = ticket[i] ^ (i == wrong);
 		uint32_t expected = wrong == TICKET_SIZE ? HR_OK : HR_ACCESS_DENIED;
-		assert_int_equal(result_of(&client, &request, sizeof(request), sizeof(request)), expected);
-		assert_int_equal(result_of(&client, &status, sizeof(status), sizeof(status)), expected);
+		assert_int_equal(result_of(&client, &request, sizeof(request), sizeof(request)),
+				 expected);
+		assert_int_equal(result_of(&client, &status, sizeof(status), sizeof(status)),
+				 expected);
 	}
 }
 
@@ -74,7 +79,8 @@ static void versions_compare_by_their_first_difference(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(client_data_is_accepted_exactly_when_it_lies_between_the_fields_and_the_end),
+		cmocka_unit_test(
+			client_data_is_accepted_exactly_when_it_lies_between_the_fields_and_the_end),
 		cmocka_unit_test(only_the_whole_ticket_admits_a_stranger),
 		cmocka_unit_test(versions_compare_by_their_first_difference),
 	};
