@@ -129,6 +129,7 @@ struct named_event {
 	atomic_int pipe_errno;
 	uint32_t always_on;
 	uint8_t ticket[TICKET_SIZE];
+	_Atomic uint64_t ticket_address; // If not 0, the ticket is there in the process instead.
 	char libc_version[20];
 	char pipe_path[PIPE_PATH_SIZE]; // "" while closed; "@NAME" for an abstract socket.
 };

@@ -3,6 +3,7 @@
 // Linux keeps credentials, namespaces and filters for each thread, and refuses some changes to a
 // process that has several. So our threads end before such a call and start afresh after it.
 #include "agent/entry/life.h"
+#include "agent/guest/thread.h"
 
 #include <dlfcn.h>
 #include <grp.h>
@@ -24,7 +25,7 @@ int capset(cap_user_header_t header, const struct __user_cap_data_struct *data);
 #define INTERPOSED(X) \
 	X(fork) X(forkpty) X(daemon) X(syscall) X(prctl) X(unshare) X(setns) X(capset) \
 	X(setuid) X(setgid) X(seteuid) X(setegid) X(setreuid) X(setregid) X(setresuid) \
-	X(setresgid) X(setgroups) X(initgroups)
+	X(setresgid) X(setgroups) X(initgroups) X(close_range) X(clone)
 // clang-format on
 
 #define DECLARE(name) static void *_Atomic next_##name;
@@ -43,7 +44,7 @@ __attribute__((constructor(101))) static void resolve(void)
 enum change {
 	CHANGE_NOTHING,
 	CHANGE_THREAD,
-	CHANGE_FILTER
+	CHANGE_FOR_GOOD
 };
 
 // Once threads may differ, glibc's change of user for all of them can fail in ours alone, and glibc
@@ -54,18 +55,27 @@ static atomic_bool threads_may_differ;
 // a trigger has read it.
 #define RETURN_AROUND(what, call)                                                                  \
 	enum change kind = (what);                                                                 \
-	if (kind == CHANGE_NOTHING || !life_pause(kind == CHANGE_FILTER))                          \
+	if (kind == CHANGE_NOTHING || !life_pause(kind == CHANGE_FOR_GOOD))                        \
 		return call;                                                                       \
 	threads_may_differ = true;                                                                 \
 	__auto_type result = call;                                                                 \
-	life_resume(kind == CHANGE_FILTER && result >= 0);                                         \
+	life_resume(kind == CHANGE_FOR_GOOD && result >= 0);                                       \
 	return result
+
+// File servers take on each client's ids this way. That gives nothing up, and is too frequent to
+// restart our threads for.
+static enum change unless_reversible(bool reversible)
+{
+	if (reversible)
+		threads_may_differ = true;
+	return reversible ? CHANGE_NOTHING : CHANGE_THREAD;
+}
 
 static enum change prctl_change(long option, long second, long third)
 {
 	switch ((int)option) {
 	case PR_SET_SECCOMP:
-		return second == SECCOMP_MODE_STRICT || third ? CHANGE_FILTER : CHANGE_NOTHING;
+		return second == SECCOMP_MODE_STRICT || third ? CHANGE_FOR_GOOD : CHANGE_NOTHING;
 	case PR_CAP_AMBIENT:
 		return second == PR_CAP_AMBIENT_IS_SET ? CHANGE_NOTHING : CHANGE_THREAD;
 	case PR_SET_KEEPCAPS:
@@ -87,20 +97,32 @@ static enum change syscall_change(long number, const long *argument)
 		// Libraries probe for support with arguments that must fail.
 		return ((int)argument[0] == SECCOMP_SET_MODE_STRICT && !(int)argument[1]) ||
 				       ((int)argument[0] == SECCOMP_SET_MODE_FILTER && argument[2])
-			       ? CHANGE_FILTER
+			       ? CHANGE_FOR_GOOD
 			       : CHANGE_NOTHING;
 	case SYS_unshare:
 	case SYS_setns:
 	case SYS_capset:
 	case SYS_setuid:
 	case SYS_setgid:
-	case SYS_setreuid:
-	case SYS_setregid:
-	case SYS_setresuid:
-	case SYS_setresgid:
-	case SYS_setgroups:
 	case SYS_landlock_restrict_self:
 		return CHANGE_THREAD;
+	case SYS_setreuid:
+	case SYS_setregid:
+		return unless_reversible((int)argument[0] == -1);
+	case SYS_setresuid:
+	case SYS_setresgid:
+		return unless_reversible((int)argument[0] == -1 && (int)argument[2] == -1);
+	case SYS_setgroups:
+		return unless_reversible(true);
+	case SYS_close_range:
+		return argument[2] & CLOSE_RANGE_UNSHARE ? CHANGE_THREAD : CHANGE_NOTHING;
+	case SYS_exit:
+		return thread_is_only_own() ? CHANGE_FOR_GOOD : CHANGE_NOTHING;
+	case SYS_clone:
+	case SYS_clone3:
+	case SYS_fork:
+		thread_await_starts();
+		return CHANGE_NOTHING;
 	default:
 		return CHANGE_NOTHING;
 	}
@@ -130,13 +152,25 @@ EXPORTED int prctl(int option, ...)
 		      NEXT(prctl)(option, a[0], a[1], a[2], a[3]));
 }
 
+EXPORTED int clone(int (*run)(void *), void *stack, int flags, void *argument, ...)
+{
+	long a[3];
+	ARGUMENTS_TAKE(a, argument);
+	thread_await_starts();
+	return NEXT(clone)(run, stack, flags, argument, a[0], a[1], a[2]);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own.
 #define AROUND(change, name, parameters, arguments)                                                \
 	EXPORTED int name parameters                                                               \
 	{                                                                                          \
 		RETURN_AROUND(change, NEXT(name) arguments);                                       \
 	}
+// NOLINTEND(bugprone-macro-parentheses)
 #define CHANGE_USER (threads_may_differ ? CHANGE_THREAD : CHANGE_NOTHING)
 
+AROUND(flags &CLOSE_RANGE_UNSHARE ? CHANGE_THREAD : CHANGE_NOTHING, close_range,
+       (unsigned first, unsigned last, int flags), (first, last, flags))
 AROUND(CHANGE_THREAD, unshare, (int flags), (flags))
 AROUND(CHANGE_THREAD, setns, (int fd, int type), (fd, type))
 AROUND(CHANGE_THREAD, capset, (cap_user_header_t header, const struct __user_cap_data_struct *data),

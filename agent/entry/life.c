@@ -24,14 +24,23 @@
 // A profiler's callback may be waiting for the very thread that waits for it.
 #define STOP_PATIENCE_NS (3 * NS_PER_S)
 
+enum {
+	PID_UNKNOWN = -1
+};
+
+void *__libc_calloc(size_t count, size_t size);
+int mallctl(void) __attribute__((weak)); // Only jemalloc has it.
+
+static _Thread_local bool child_may_allocate;
+
 static struct {
 	pthread_mutex_t lock;
 	atomic_int pid; // Differs from getpid() in a child of vfork or of a raw clone. 0 when off.
 	bool always_on;
-	bool wanted;  // Whether there should be threads.
-	bool running; // Whether there are.
+	bool wanted;	     // Whether there should be threads.
+	atomic_bool running; // Whether there are.
 	atomic_bool transient;
-	bool filtered;	      // The program has installed a seccomp filter.
+	atomic_bool filtered; // The program has installed a seccomp filter.
 	sigset_t mask_before; // These two are of the thread that paused us.
 	int cancel_before;
 } life;
@@ -87,6 +96,8 @@ int profattach_agent_start(void)
 {
 	if (!atomic_load(&life.pid))
 		return EPERM;
+	if (atomic_load(&life.pid) == PID_UNKNOWN)
+		atomic_store(&life.pid, getpid());
 	if (atomic_load(&life.pid) != getpid())
 		return ENOTSUP;
 	(void)pthread_mutex_lock(&life.lock);
@@ -107,7 +118,9 @@ int profattach_agent_start(void)
 bool life_pause(bool for_good)
 {
 	int errno_before = errno, cancel_before;
-	if (atomic_load(&life.pid) != getpid() || on_own_thread())
+	// Under a filter, even getpid may be fatal.
+	if ((life.filtered && !life.running) || atomic_load(&life.pid) != getpid() ||
+	    on_own_thread())
 		return false;
 	// A signal handler or a cancellation must not find the lock held by its own thread.
 	sigset_t all, mask_before;
@@ -131,7 +144,8 @@ void life_resume(bool for_good)
 {
 	int errno_before = errno, cancel_before = life.cancel_before;
 	sigset_t mask_before = life.mask_before;
-	life.filtered |= for_good;
+	if (for_good)
+		life.filtered = true;
 	life.wanted &= !life.filtered;
 	if (life.wanted && threads_start() != 0)
 		samplers_abandon();
@@ -154,13 +168,16 @@ static void begin(void)
 
 void life_begin_in_child(void)
 {
-	if (life.wanted && !life.running && !on_own_thread())
+	if (life.wanted && !life.running && !on_own_thread() && child_may_allocate)
 		begin();
 }
 
 static void before_fork(void)
 {
 	int errno_before = errno;
+	// Starting a thread allocates, and another thread may hold the allocator's lock. Those of
+	// glibc and jemalloc see to that themselves.
+	child_may_allocate = thread_is_only_own() || calloc == __libc_calloc || mallctl;
 	loader_gate_before_fork();
 	registry_before_fork();
 	errno = errno_before;
@@ -179,7 +196,7 @@ static void after_fork_in_child(void)
 	life.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	life.running = false;
 	life.wanted &= !atomic_load(&life.transient);
-	atomic_store(&life.pid, getpid());
+	atomic_store(&life.pid, life.filtered ? PID_UNKNOWN : getpid());
 	registry_after_fork(true);
 	loader_gate_after_fork(true);
 	thread_forget_all();

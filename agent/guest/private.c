@@ -4,17 +4,16 @@
 #include "agent/guest/thread.h"
 #include "common/futex.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 
-// Other threads have none of the listener's descriptors, so they wake it with a signal that it
-// keeps blocked. This is glibc's cancellation signal, which is only ever aimed at one thread: the
-// listener's signalfd can never take one that was meant for the program.
+// Other threads have none of the listener's descriptors, so they interrupt its poll with a signal.
+// glibc has a handler for this one, which ignores what it did not send, and no program can use it.
 enum {
-	WAKE_SIGNAL = __SIGRTMIN
+	WAKE_SIGNAL = __SIGRTMIN + 1
 };
 
 struct call {
@@ -28,8 +27,7 @@ static struct {
 	pthread_mutex_t calling, state;
 	atomic_uint *futex; // NULL while there is no listener.
 	pid_t tid;
-	int signal_fd;
-	bool signalled;
+	atomic_bool polling;
 	struct call *waiting;
 } mailbox;
 
@@ -39,8 +37,9 @@ static void wake_locked(void)
 		return;
 	atomic_fetch_add(mailbox.futex, 1);
 	futex_wake(mailbox.futex);
-	if (!mailbox.signalled)
-		mailbox.signalled = tgkill(getpid(), mailbox.tid, WAKE_SIGNAL) == 0;
+	if (atomic_exchange(&mailbox.polling, false))
+		(void)syscall(SYS_rt_tgsigqueueinfo, getpid(), mailbox.tid, WAKE_SIGNAL,
+			      &(siginfo_t){ .si_signo = WAKE_SIGNAL, .si_code = SI_QUEUE });
 }
 
 void private_wake(void)
@@ -81,31 +80,35 @@ bool private_enter(void)
 	return true;
 }
 
-int private_open(atomic_uint *futex)
+void private_open(atomic_uint *futex)
 {
-	// glibc's wrappers leave its own signals out of a mask.
-	uint64_t mask = UINT64_C(1) << (WAKE_SIGNAL - 1);
-	if (syscall(SYS_rt_sigprocmask, SIG_BLOCK, &mask, NULL, sizeof(mask)) < 0)
-		return -1;
-	int fd = (int)syscall(SYS_signalfd4, -1, &mask, sizeof(mask), SFD_NONBLOCK | SFD_CLOEXEC);
-	if (fd < 0)
-		return -1;
 	(void)pthread_mutex_lock(&mailbox.state);
 	mailbox.futex = futex;
 	mailbox.tid = gettid();
-	mailbox.signal_fd = fd;
-	mailbox.signalled = false;
 	(void)pthread_mutex_unlock(&mailbox.state);
-	return fd;
+}
+
+int private_poll(struct pollfd *fds, size_t count, unsigned seen, const struct timespec *timeout)
+{
+	// Held back until the poll has begun. glibc's wrappers leave its own signals out of a mask.
+	const uint64_t wake = UINT64_C(1) << (WAKE_SIGNAL - 1), all_but_wake = ~wake;
+	(void)syscall(SYS_rt_sigprocmask, SIG_BLOCK, &wake, NULL, sizeof(wake));
+	// Sequentially consistent: either we see the wake, or the waker sees us polling.
+	atomic_store(&mailbox.polling, true);
+	bool woken = atomic_load(mailbox.futex) != seen;
+	struct timespec left = timeout && !woken ? *timeout : (struct timespec){ 0 };
+	long ready = syscall(SYS_ppoll, fds, count, timeout || woken ? &left : NULL, &all_but_wake,
+			     sizeof(wake));
+	int errno_after = errno;
+	atomic_store(&mailbox.polling, false);
+	(void)syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &wake, NULL, sizeof(wake));
+	errno = errno_after;
+	return (int)ready;
 }
 
 void private_serve(void)
 {
-	struct signalfd_siginfo ignored;
 	(void)pthread_mutex_lock(&mailbox.state);
-	if (mailbox.signalled)
-		(void)!read(mailbox.signal_fd, &ignored, sizeof(ignored));
-	mailbox.signalled = false;
 	struct call *call = mailbox.waiting;
 	mailbox.waiting = NULL;
 	(void)pthread_mutex_unlock(&mailbox.state);

@@ -4,8 +4,11 @@
 // change which number the program gets next. So all of ours are in this table.
 #pragma once
 
+#include <poll.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <time.h>
 
 // Any thread: runs `call` on the listener thread and waits for it. False if there is none.
 bool private_call(void (*call)(void *context), void *context);
@@ -18,10 +21,13 @@ void private_wake(void);
 // Leaves the program's table for an empty one.
 bool private_enter(void);
 
-// From now on a wake raises `futex` and makes the result readable. -1 on failure.
-int private_open(atomic_uint *futex);
+// From now on a wake raises `futex`.
+void private_open(atomic_uint *futex);
 
-// Consumes the wakes so far, and runs the call that is waiting, if any.
+// As ppoll, and also returns once the futex is no longer `seen`.
+int private_poll(struct pollfd *fds, size_t count, unsigned seen, const struct timespec *timeout);
+
+// Runs the call that is waiting, if any.
 void private_serve(void);
 void private_close(void);
 

@@ -102,6 +102,19 @@ bool thread_await_end(enum agent_thread thread, uint64_t deadline_ns)
 	}
 }
 
+void thread_await_starts(void)
+{
+	uint64_t deadline_ns = clock_now_ns() + NS_PER_S;
+	for (size_t i = 0; i < COUNT_OF(slots); i++)
+		while (atomic_load(&slots[i].tid) == TID_PENDING && clock_now_ns() < deadline_ns)
+			(void)nanosleep(&(struct timespec){ 0, 10 * NS_PER_US }, NULL);
+}
+
+bool thread_is_only_own(void)
+{
+	return libc_thread_count && atomic_load(libc_thread_count) == 1;
+}
+
 bool thread_is_current(enum agent_thread thread)
 {
 	return current == &slots[thread];

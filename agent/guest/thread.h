@@ -18,6 +18,13 @@ int thread_start(enum agent_thread thread, void (*run)(void));
 // True once the kernel has let go of the thread, or if it never started.
 bool thread_await_end(enum agent_thread thread, uint64_t deadline_ns);
 
+// Waits until they have begun to run. Before that, glibc in a child of a raw clone would wait for
+// them for ever when it changes its user.
+void thread_await_starts(void);
+
+// Whether the program has no thread but the caller.
+bool thread_is_only_own(void);
+
 bool thread_is_current(enum agent_thread thread);
 bool thread_is_ours(pid_t tid);
 

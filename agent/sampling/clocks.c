@@ -20,9 +20,14 @@ struct kernel_sigaction {
 	uint64_t mask;
 };
 
-enum {
-	HANDLER_FLAGS = SA_SIGINFO | SA_RESTART | SA_ONSTACK
-};
+// An alternate stack may be far too small for a signal's frame. But a runtime that takes even its
+// routine signals there, as Go does with SIGURG, has thread stacks that are smaller still.
+static int handler_flags(void)
+{
+	struct sigaction urgent = { 0 };
+	(void)sigaction(SIGURG, NULL, &urgent);
+	return SA_SIGINFO | SA_RESTART | (urgent.sa_flags & SA_ONSTACK);
+}
 
 int timer_signal_claim(void)
 {
@@ -36,7 +41,7 @@ int timer_signal_claim(void)
 		return EBUSY;
 	sampling.libc_handler = action.handler;
 	action.handler = timer_signal_sigsafe;
-	action.flags |= HANDLER_FLAGS;
+	action.flags = (action.flags & ~(unsigned long)SA_ONSTACK) | (unsigned)handler_flags();
 	action.mask = UINT64_MAX;
 	return syscall(SYS_rt_sigaction, TIMER_SIGNAL, &action, NULL, sizeof(action.mask)) < 0
 		       ? errno
@@ -80,7 +85,7 @@ bool fast_signal_claim(void)
 	    action.sa_handler != SIG_DFL)
 		return false;
 	action = (struct sigaction){ .sa_sigaction = fast_signal_sigsafe,
-				     .sa_flags = HANDLER_FLAGS };
+				     .sa_flags = handler_flags() };
 	// Unlike sigfillset, this includes the timer's signal.
 	memset(&action.sa_mask, 0xff, sizeof(action.sa_mask));
 	return sigaction(FAST_SIGNAL, &action, NULL) == 0;
@@ -92,22 +97,8 @@ void fast_signal_release(void)
 		(void)signal(FAST_SIGNAL, SIG_DFL);
 }
 
-// A thread that blocks the signal may collect it with sigwait or a signalfd.
-static bool thread_takes_fast_signal(pid_t tid)
-{
-	char text[4096] = "";
-	(void)snprintf(text, sizeof(text), "/proc/self/task/%d/status", tid);
-	SCOPED_FD int fd = open(text, O_RDONLY | O_CLOEXEC);
-	const char *blocked =
-		fd >= 0 && read(fd, text, sizeof(text) - 1) > 0 ? strstr(text, "\nSigBlk:") : NULL;
-	return blocked &&
-	       !(strtoull(blocked + strlen("\nSigBlk:"), NULL, 16) >> (FAST_SIGNAL - 1) & 1);
-}
-
 void fast_clock_arm(const struct sampler *sampler, struct watch *watch, union watch_key key)
 {
-	if (!thread_takes_fast_signal(watch->tid))
-		return;
 	watch->fast_tried = true;
 	// With kernel time it would signal inside system calls, and cut them short.
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,

@@ -70,6 +70,12 @@ static void signal_handle(union watch_key key, const siginfo_t *info, const ucon
 	atomic_fetch_add(&sampler->inside, 1);
 	struct watch *watch = atomic_load(&sampler->running) ? &sampler->watches[key.watch] : NULL;
 	if (watch && atomic_load_explicit(&watch->serial, memory_order_acquire) == key.serial) {
+		if (context->uc_sigmask.__val[0] >> (FAST_SIGNAL - 1) & 1) {
+			atomic_store(&watch->mask, MASK_BLOCKS);
+			atomic_store(&watch->fast, false);
+		} else if (atomic_load(&watch->mask) == MASK_UNSEEN) {
+			atomic_store(&watch->mask, MASK_TAKES);
+		}
 		uint64_t cpu_ns = info->si_code == SI_TIMER
 					  ? timer_weight(sampler, watch, info->si_overrun)
 					  : sampler->fast_period_ns;

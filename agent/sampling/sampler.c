@@ -99,6 +99,7 @@ static void watch_begin(struct sampler *sampler, struct watch *watch, pid_t tid,
 	watch->base_ns = clock_read_ns(thread_clock(tid, CPU_CLOCK_EXACT));
 	watch->timer_ns = watch->system_ns = 0;
 	atomic_store(&watch->reported_ns, 0);
+	atomic_store(&watch->mask, MASK_UNSEEN);
 	last_serial += last_serial == UINT32_MAX ? 2 : 1;
 	atomic_store_explicit(&watch->serial, last_serial, memory_order_release);
 	if (with_timer)
@@ -124,6 +125,8 @@ static size_t timers_allowed(void)
 // Merges the sorted thread ids with the watches, which are in the same order.
 static void watches_update(struct sampler *sampler, const pid_t *tids, size_t tid_count)
 {
+	if (!sampler->watches)
+		return;
 	size_t spare = sampler->ever_used - sampler->count, count = 0, old = 0;
 	memcpy(spare_order, sampler->order + sampler->count, spare * sizeof(*spare_order));
 	for (size_t i = 0; i < tid_count || old < sampler->count;) {
@@ -158,7 +161,7 @@ static void fast_clocks_update(struct sampler *sampler, bool wanted)
 {
 	for (size_t i = 0; i < sampler->count; i++) {
 		struct watch *watch = &sampler->watches[sampler->order[i]];
-		if (!wanted)
+		if (!wanted || atomic_load(&watch->mask) != MASK_TAKES)
 			fast_clock_disarm(watch);
 		else if (!watch->fast_tried && watch->timer >= 0)
 			fast_clock_arm(sampler, watch, watch_key(sampler, watch));

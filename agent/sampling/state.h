@@ -33,6 +33,13 @@ struct watch {
 	int timer, fast_fd; // -1 for none.
 	atomic_bool fast;   // The fast clock covers user time.
 	bool fast_tried;
+	// What its samples have shown of FAST_SIGNAL. A thread that ever blocks it might collect it
+	// with sigwait, or be interrupted by it in ppoll.
+	_Atomic enum {
+		MASK_UNSEEN,
+		MASK_TAKES,
+		MASK_BLOCKS
+	} mask;
 	uint64_t base_ns;	      // The thread's CPU time when the watch began.
 	_Atomic uint64_t reported_ns; // Since then, as samples or as unsampled.
 	uint64_t timer_ns, system_ns; // Only the thread's own handler uses these two.

@@ -6,17 +6,21 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <poll.h>
 #include <stdint.h>
 #include <sys/prctl.h>
 
 enum {
 	FILE_SIZE = 4096,
-	DUMPABLE_BY_USER = 1
+	DUMPABLE_BY_USER = 1,
+	YAMA_NO_ATTACH = 3
 };
 
 struct identity {
 	unsigned long long uid[3], gid[3]; // Real, effective, saved.
-	unsigned long long permitted, effective, pid;
+	unsigned long long permitted, effective, pid, no_new_privileges;
+	bool has_uid_map;
+	char label[256]; // Of AppArmor, SELinux or Smack; "" for none.
 	char uid_map[FILE_SIZE];
 };
 
@@ -44,14 +48,49 @@ static bool identity_read(const char *path, struct identity *identity)
 {
 	char status[4 * FILE_SIZE];
 	SCOPED_FD int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return folder >= 0 && file_read(folder, "status", status, sizeof(status)) &&
+	(void)file_read(folder, "attr/current", identity->label, sizeof(identity->label));
+	identity->has_uid_map = file_read(folder, "uid_map", identity->uid_map, FILE_SIZE);
+	// A kernel without user namespaces has no such file.
+	return (identity->has_uid_map || errno == ENOENT) &&
+	       file_read(folder, "status", status, sizeof(status)) &&
 	       numbers_read(status, "\nTgid:", 10, &identity->pid, 1) &&
 	       numbers_read(status, "\nUid:", 10, identity->uid, 3) &&
 	       numbers_read(status, "\nGid:", 10, identity->gid, 3) &&
 	       numbers_read(status, "\nCapPrm:", 16, &identity->permitted, 1) &&
 	       numbers_read(status, "\nCapEff:", 16, &identity->effective, 1) &&
-	       // A kernel without user namespaces has no such file.
-	       (file_read(folder, "uid_map", identity->uid_map, FILE_SIZE) || errno == ENOENT);
+	       numbers_read(status, "\nNoNewPrivs:", 10, &identity->no_new_privileges, 1);
+}
+
+static bool is_in_first_user_namespace(const struct identity *identity)
+{
+	return !identity->has_uid_map || strstr(identity->uid_map, " 4294967295\n");
+}
+
+// What a security module would say cannot be asked. Landlock shows only as no_new_privs.
+static bool may_be_confined(const struct identity *peer, const struct identity *self)
+{
+	return peer->no_new_privileges > self->no_new_privileges ||
+	       (strcmp(peer->label, self->label) != 0 && !strstr(peer->label, "unconfined"));
+}
+
+// The socket keeps only the number of its peer, which may have passed to another process.
+static bool peer_has_ended(int socket_fd)
+{
+	enum {
+		PEER_PIDFD = 77
+	}; // Since Linux 6.5.
+	SCOPED_FD int pidfd = -1;
+	if (getsockopt(socket_fd, SOL_SOCKET, PEER_PIDFD, &pidfd, &(socklen_t){ sizeof(pidfd) }) <
+	    0)
+		return errno != ENOPROTOOPT;
+	return poll(&(struct pollfd){ pidfd, POLLIN }, 1, 0) != 0;
+}
+
+static long yama_scope(void)
+{
+	char text[16];
+	(void)file_read(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", text, sizeof(text));
+	return strtol(text, NULL, 10);
 }
 
 // Where the link is closed to us, the map of ids tells: that of another namespace reads
@@ -64,8 +103,7 @@ static bool shares_user_namespace(const char *peer_path, const struct identity *
 	if (readlink(path, theirs, sizeof(theirs) - 1) > 0)
 		return readlink("/proc/thread-self/ns/user", ours, sizeof(ours) - 1) > 0 &&
 		       strcmp(theirs, ours) == 0;
-	return strcmp(peer->uid_map, self->uid_map) == 0 &&
-	       (!self->uid_map[0] || strstr(self->uid_map, " 4294967295\n"));
+	return strcmp(peer->uid_map, self->uid_map) == 0 && is_in_first_user_namespace(self);
 }
 
 static bool all_equal(const unsigned long long ids[3], unsigned long long id)
@@ -73,7 +111,7 @@ static bool all_equal(const unsigned long long ids[3], unsigned long long id)
 	return ids[0] == id && ids[1] == id && ids[2] == id;
 }
 
-bool access_admits(int socket_fd)
+bool access_admits(int socket_fd, bool loaded)
 {
 	struct ucred connected = socket_peer(socket_fd);
 	char path[32];
@@ -83,15 +121,19 @@ bool access_admits(int socket_fd)
 	if (connected.pid <= 0 || !identity_read("/proc/thread-self", &self) ||
 	    self.pid != (unsigned)getpid() || !identity_read(path, &peer) ||
 	    peer.uid[1] != connected.uid || peer.gid[1] != connected.gid ||
-	    !shares_user_namespace(path, &peer, &self))
+	    !shares_user_namespace(path, &peer, &self) || may_be_confined(&peer, &self) ||
+	    peer_has_ended(socket_fd))
 		return false;
 
 	// The socket has the peer's ids as of connecting, but /proc has its capabilities as of now,
 	// and it may have run a privileged program in between. So only root's count.
 	unsigned long long capabilities = connected.uid == 0 ? peer.effective : 0;
+	bool dumpable = prctl(PR_GET_DUMPABLE) == DUMPABLE_BY_USER;
+	long scope = loaded ? yama_scope() : 0;
+	// For a process that is not dumpable, it counts in the namespace that the program began in.
 	if (capabilities >> CAP_SYS_PTRACE & 1)
-		return true;
-	return peer.uid[0] == connected.uid && peer.gid[0] == connected.gid &&
+		return scope < YAMA_NO_ATTACH && (dumpable || is_in_first_user_namespace(&self));
+	return !scope && peer.uid[0] == connected.uid && peer.gid[0] == connected.gid &&
 	       all_equal(self.uid, connected.uid) && all_equal(self.gid, connected.gid) &&
-	       prctl(PR_GET_DUMPABLE) == DUMPABLE_BY_USER && !(self.permitted & ~capabilities);
+	       dumpable && !(self.permitted & ~capabilities);
 }

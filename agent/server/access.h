@@ -5,4 +5,5 @@
 
 // True only if the kernel's ptrace access check would admit the socket's peer. What cannot be
 // checked from here is refused; such a peer can still show the ticket.
-bool access_admits(int socket_fd);
+// An agent that was `loaded` by a trigger has not the program's consent, so Yama counts too.
+bool access_admits(int socket_fd, bool loaded);

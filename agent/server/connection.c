@@ -86,14 +86,17 @@ static ssize_t receive(struct connection *connection, void *data, size_t size)
 	return got;
 }
 
-static void header_accept(struct connection *connection)
+static void header_accept(struct connection *connection, const struct admission *admission)
 {
 	const struct request_header *header = &connection->header;
 	struct client *client = &connection->client;
+	if (connection->generation != admission->generation)
+		client->admitted = client->has_ticket = false;
+	connection->generation = admission->generation;
 	// Either process may have changed its privileges since the last request.
 	bool harmless = header->type == REQUEST_GET_VERSION && client->admitted;
 	if (!client->has_ticket && header->type != REQUEST_TICKET && !harmless)
-		client->admitted = access_admits(connection->fd);
+		client->admitted = access_admits(connection->fd, admission->loaded);
 
 	if (header->size < sizeof(*header) || header->size > MESSAGE_MAX)
 		reject(connection, HR_MALFORMED, "the request's size is out of range");
@@ -106,14 +109,14 @@ static void header_accept(struct connection *connection)
 }
 
 // Returns false when it has to wait.
-static bool read_step(struct connection *connection, const uint8_t *ticket)
+static bool read_step(struct connection *connection, const struct admission *admission)
 {
 	char *whole = connection->message ? connection->message : (char *)&connection->header;
 	size_t size = connection->message ? connection->header.size : sizeof(connection->header);
 	if (connection->done == size) {
 		if (!connection->message)
-			header_accept(connection);
-		else if (!request_begin(&connection->client, (void *)whole, ticket))
+			header_accept(connection, admission);
+		else if (!request_begin(&connection->client, (void *)whole, admission->ticket))
 			reply_begin(connection);
 		else
 			connection->phase =
@@ -154,10 +157,11 @@ static void write_step(struct connection *connection)
 }
 
 // At most one request a call, so that a client that never pauses cannot starve the others.
-void connection_advance(struct connection *connection, bool ready, const uint8_t *ticket)
+void connection_advance(struct connection *connection, bool ready,
+			const struct admission *admission)
 {
 	ready |= connection_deadline_ns(connection) <= clock_now_ns();
-	while (ready && connection->phase == READING && read_step(connection, ticket))
+	while (ready && connection->phase == READING && read_step(connection, admission))
 		;
 	if (connection->phase == WORKING && atomic_load(&connection->client.order.job.done))
 		reply_begin(connection);

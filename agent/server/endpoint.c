@@ -10,7 +10,6 @@
 #include <gnu/libc-version.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 enum {
@@ -33,8 +32,7 @@ struct named_event *event_create(bool always_on)
 				     .always_on = always_on };
 	(void)snprintf(first.libc_version, sizeof(first.libc_version), "%s",
 		       gnu_get_libc_version());
-	if (getrandom(first.ticket, TICKET_SIZE, GRND_INSECURE) != TICKET_SIZE ||
-	    memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING) != EVENT_FD ||
+	if (memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING) != EVENT_FD ||
 	    write(EVENT_FD, &first, sizeof(first)) != sizeof(first) ||
 	    fcntl(EVENT_FD, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
 		return NULL;
@@ -42,7 +40,6 @@ struct named_event *event_create(bool always_on)
 		mmap(NULL, sizeof(*event), PROT_READ | PROT_WRITE, MAP_SHARED, EVENT_FD, 0);
 	if (event == MAP_FAILED)
 		return NULL;
-	// A child may give up privileges, and must not keep its parent's ticket.
 	(void)madvise(event, sizeof(*event), MADV_DONTFORK);
 	return event;
 }

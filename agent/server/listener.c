@@ -9,28 +9,25 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
 #define QUIET_NS (3 * NS_PER_S)
 enum {
 	CONNECTIONS_MAX = 64,
-	POLL_WAKE = 0,
-	POLL_PIPE,
+	POLL_PIPE = 0,
 	POLL_CONNECTIONS
 };
 
 static struct {
 	bool always_on;
-	void (*when_quiet)(void);
+	void (*_Atomic when_quiet)(void);
 	atomic_bool stopping;
 } settings;
 
 struct listener {
 	struct named_event *event;
-	uint8_t ticket[TICKET_SIZE];
-	int wake_fd;
+	struct admission admission;
 	uint64_t busy_ns; // When the pipe was last of use.
 	uint64_t used_ns; // When the agent was.
 	struct connection *connections[CONNECTIONS_MAX];
@@ -90,14 +87,13 @@ static void client_accept(struct listener *listener)
 		connection_destroy(connection);
 	} else if (connection) {
 		listener->connections[listener->count++] = connection;
-		connection_advance(connection, true, listener->ticket);
+		connection_advance(connection, true, &listener->admission);
 	}
 }
 
-static void clients_serve(struct listener *listener, uint64_t due_ns, bool stopping)
+static void clients_serve(struct listener *listener, unsigned seen, uint64_t due_ns, bool stopping)
 {
 	struct pollfd *polled = listener->polled;
-	polled[POLL_WAKE] = (struct pollfd){ listener->wake_fd, POLLIN };
 	polled[POLL_PIPE] = (struct pollfd){ stopping ? -1 : pipe_socket(), POLLIN };
 	for (size_t i = 0; i < listener->count; i++) {
 		const struct connection *connection = listener->connections[i];
@@ -110,16 +106,17 @@ static void clients_serve(struct listener *listener, uint64_t due_ns, bool stopp
 	uint64_t now_ns = clock_now_ns();
 	struct timespec left = clock_timespec(due_ns > now_ns ? due_ns - now_ns : 0);
 	// Polling more descriptors than the program's limit allows is an error; do not spin on it.
-	if (ppoll(polled, POLL_CONNECTIONS + listener->count,
-		  due_ns == FUTEX_FOREVER ? NULL : &left, NULL) < 0 &&
+	if (private_poll(polled, POLL_CONNECTIONS + listener->count, seen,
+			 due_ns == FUTEX_FOREVER ? NULL : &left) < 0 &&
 	    errno != EINTR) {
 		room_make(listener);
 		(void)nanosleep(&(struct timespec){ 0, 100 * NS_PER_MS }, NULL);
 		return;
 	}
+	admission_update(&listener->admission, listener->event, settings.when_quiet != NULL);
 	for (size_t i = 0; i < listener->count; i++)
 		connection_advance(listener->connections[i], polled[POLL_CONNECTIONS + i].revents,
-				   listener->ticket);
+				   &listener->admission);
 	if (polled[POLL_PIPE].revents)
 		client_accept(listener);
 }
@@ -130,7 +127,7 @@ static void clients_collect(struct listener *listener, bool stopping)
 	for (size_t i = listener->count; i-- > 0;) {
 		struct connection *connection = listener->connections[i];
 		if (connection->phase == WORKING)
-			connection_advance(connection, false, listener->ticket);
+			connection_advance(connection, false, &listener->admission);
 		if (connection->phase == CLOSED || (stopping && connection->phase != WORKING))
 			connection_remove(listener, i);
 	}
@@ -174,7 +171,7 @@ static void loop(struct listener *listener)
 		uint64_t quiet_ns = listener->count ? FUTEX_FOREVER : quiet_check(listener, now_ns);
 		due_ns = quiet_ns < due_ns ? quiet_ns : due_ns;
 		if (pipe_socket() >= 0 || listener->count)
-			clients_serve(listener, due_ns, stopping);
+			clients_serve(listener, seen, due_ns, stopping);
 		else
 			futex_wait(&event->wake, seen, due_ns);
 	}
@@ -188,9 +185,8 @@ void listener_run(void)
 		worker_stop();
 		return;
 	}
-	memcpy(listener.ticket, listener.event->ticket, TICKET_SIZE);
-	listener.wake_fd = private_open(&listener.event->wake);
-	if (listener.wake_fd >= 0) {
+	if (admission_create(&listener.admission, listener.event, settings.when_quiet != NULL)) {
+		private_open(&listener.event->wake);
 		// Triggers find the event through this name, so it comes last.
 		(void)prctl(PR_SET_NAME, LISTENER_THREAD_NAME);
 		loop(&listener);
@@ -199,5 +195,6 @@ void listener_run(void)
 	worker_stop();
 	samplers_drop_descriptors();
 	pipe_close(listener.event);
+	admission_destroy(&listener.admission);
 	event_destroy(listener.event);
 }

@@ -161,7 +161,7 @@ def usage(pid):
         "threads": len(os.listdir(f"/proc/{pid}/task")),
         "timers": Path(f"/proc/{pid}/timers").read_text().count("ID:"),
         "mappings": len(Path(f"/proc/{pid}/maps").read_text().splitlines()),
-        **{key: int(size) for key, size in re.findall(r"(VmSize|RssAnon|RssShmem):\s+(\d+)", status)},
+        **{key: int(kib) for key, kib in re.findall(r"(VmSize|RssAnon|RssShmem):\s+(\d+)", status)},
     }
 
 

@@ -190,13 +190,14 @@ CAPABLE = [*OWNER, "--inh-caps=+net_raw", "--ambient-caps=+net_raw"]
     (OWNER, False, [], True),
     (CAPABLE, True, OWNER, False),
     ([], True, OWNER, False),
+    ([*OWNER, "unshare", "-U"], True, [*OWNER, "unshare", "-U"], False),
 ], ids=["owner", "root", "third user", "other group", "child user namespace",
         "root without ptrace", "not dumpable", "root and not dumpable", "more capabilities",
-        "root's process"])
+        "root's process", "sibling user namespaces"])
 def test_only_those_the_kernel_lets_trace_get_in(root, spawn, installed, runs_as, dumpable, client,
                                                  admitted):
     cli = installed / "bin/profattach"
-    script = f"import ctypes; ctypes.CDLL(None).prctl(4, {int(dumpable)}); print(flush=True); input()"
+    script = f"import ctypes; ctypes.CDLL(None).prctl(4, {int(dumpable)}); input('\\n')"
     target = spawn(*runs_as, cli, "run", "--", sys.executable, "-c", script, env=ALWAYS_ON,
                    cwd=installed)
     target.line()
@@ -205,6 +206,27 @@ def test_only_those_the_kernel_lets_trace_get_in(root, spawn, installed, runs_as
     assert raw_result(installed, path, client) == (0 if admitted else DENIED)
     profattach("version", target.pid, prefix=client, cli=cli, cwd=installed,
                status=0 if admitted else 4)
+
+
+def test_a_peer_that_may_be_sandboxed_needs_the_ticket(root, spawn, installed):
+    target = start_busy(spawn, 0)
+    confined = ["setpriv", "--no-new-privs"]
+    assert raw_result(installed, pipe_of(target.pid), confined) == DENIED
+    profattach("status", target.pid, prefix=confined)
+
+
+def test_a_ticket_lapses_when_the_process_stops_being_dumpable(root, spawn):
+    script = "import ctypes; input('\\n'); ctypes.CDLL(None).prctl(4, 0); input('\\n')"
+    target = spawn(CLI, "run", "--", sys.executable, "-c", script, env=ALWAYS_ON)
+    target.line()
+    with Pipe(pipe_of(target.pid)) as pipe:
+        [event] = [path for path in Path(f"/proc/{target.pid}/task").glob("*/fd/0")
+                   if "CPFATE" in os.readlink(path)]
+        show = struct.pack("<II", 24, 5) + event.read_bytes()[28:44]
+        assert pipe.result(show) == 0 and pipe.read(4) == bytes(4)
+        target.ask()
+        assert pipe.result(show) == DENIED and event.read_bytes()[28:44] == bytes(16)
+    profattach("status", target.pid, prefix=["setpriv", "--no-new-privs"])
 
 
 def test_the_agent_stays_off_in_a_set_uid_program(root, spawn, open_folder, installed):
@@ -233,7 +255,8 @@ def test_the_trigger_refuses_when_either_side_is_too_old(spawn, versions, words)
     target = spawn(sys.executable, HERE / "mock_agent.py", *versions.split())
     assert target.line() == "ready"
     assert words in profattach("attach", target.pid, PROBE, status=5).stderr
-    assert profattach_json("version", target.pid)["agent"]["version"] == versions[:7].replace(" ", ".")
+    agent = profattach_json("version", target.pid)["agent"]
+    assert agent["version"].split(".") == versions.split()[:4]
 
 
 def test_a_stopped_target_is_named_after_a_bounded_wait_and_loads_nothing_late(target, tmp_path):

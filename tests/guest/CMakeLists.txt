@@ -1,4 +1,5 @@
 test_program(guest_habits habits.c)
+test_program(guest_rare rare.c FLAGS -fno-builtin)
 test_program(guest_signals signals.c)
 test_program(guest_storm storm.cpp)
 test_program(guest_storm_plugin MODULE storm_plugin.c)

@@ -163,6 +163,12 @@ def test_a_signal_that_is_unblocked_after_detach_is_harmless(spawn, record, rate
     assert target.wait(DEADLINE) == 0
 
 
+@pytest.mark.parametrize("kind", ["tiny-alternate-stack", "fork-with-own-malloc", "raw-clone",
+                                  "raw-exit", "unshared-close"])
+def test_rare_habits_work_as_without_the_agent(kind):
+    assert profattach("record", "--", program("guest_rare"), kind).stdout == "done\n"
+
+
 def test_throwing_loading_and_forking_a_large_heap_finish_at_the_top_rate():
     profattach("record", "-F", "10000", "-o", "storm.nettrace", "--", program("guest_storm"),
                program("guest_storm_plugin.so"))

@@ -100,7 +100,7 @@ static void *drive(void *context)
 	struct driver *driver = context;
 	const struct profattach_control control = { sizeof(control), TIMEOUT_MS, NULL, on_progress,
 						    driver };
-	int input;
+	int input = -1;
 	driver->cancel = profattach_cancel_create(&driver->err);
 	struct profattach_target *target = busy_launch(&input, &control, false, &driver->err);
 	driver->failed = target ? target_drive(driver, target) : "launch";
@@ -139,7 +139,7 @@ static void progress_to_a_closed_pipe_raises_no_signal_and_no_handler_is_install
 {
 	(void)state;
 	struct profattach_error err;
-	int input, ends[2], status;
+	int input = -1, ends[2], status;
 	assert_int_equal(pipe2(ends, O_CLOEXEC), 0);
 	assert_int_equal(close(ends[0]), 0);
 	const struct profattach_control control = { sizeof(control), TIMEOUT_MS,
@@ -193,7 +193,7 @@ static void a_held_program_is_listed_and_goes_on_when_its_target_is_closed(void 
 	(void)state;
 	struct profattach_error err;
 	struct profattach_version version = { sizeof(version) };
-	int input, status;
+	int input = -1, status;
 	struct profattach_target *target = busy_launch(&input, NULL, false, &err);
 	assert_non_null(target);
 	int pid = profattach_pid(target), wanted = pid;

@@ -122,16 +122,17 @@ def test_a_program_is_recorded_while_gdb_debugs_it(need, spawn):
 def test_the_library_exports_exactly_what_its_header_declares():
     declared = re.findall(r"PROFATTACH_API [^(;]*?(profattach_\w+)\(",
                           (ROOT / "trigger/include/profattach/trigger.h").read_text())
-    listing = subprocess.check_output(["nm", "-Dj", "--defined-only", BUILD / "lib/libprofattach.so"])
-    pinned = ("attach cancel_create cancel_destroy cancel_request close detach launch list open pid "
-              "record report resume status version").split()
+    library = BUILD / "lib/libprofattach.so"
+    listing = subprocess.check_output(["nm", "-Dj", "--defined-only", library])
+    pinned = ("attach cancel_create cancel_destroy cancel_request close detach launch list open "
+              "pid record report resume status version").split()
     assert sorted(declared) == [f"profattach_{name}" for name in pinned]
     assert sorted(listing.decode().split()) == ["PROFATTACH_1.0"] + [
         f"profattach_{name}@@PROFATTACH_1.0" for name in pinned]
 
 
 @pytest.mark.parametrize("header", ["trigger", "profiler", "events"])
-@pytest.mark.parametrize("language", [["-xc", "-std=c11"], ["-xc++", "-std=c++11"]], ids=["C", "C++"])
+@pytest.mark.parametrize("language", [["-xc", "-std=c11"], ["-xc++", "-std=c++11"]], ids=str)
 def test_public_headers_are_plain_c_and_cxx(installed, header, language):
     subprocess.run(["cc", *language, "-pedantic", "-Wall", "-Wextra", "-Werror", "-fsyntax-only",
                     f"-I{installed}/include", "-"], input=f"#include <profattach/{header}.h>\n",

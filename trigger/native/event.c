@@ -77,6 +77,17 @@ void event_release(struct event *event)
 	event->page = NULL;
 }
 
+void event_ticket(const struct process *process, const struct event *event,
+		  uint8_t ticket_out[TICKET_SIZE])
+{
+	uint64_t address = atomic_load(&event->page->ticket_address);
+	SCOPED_FD int memory = address ? openat(process->live_fd, "mem", O_RDONLY | O_CLOEXEC) : -1;
+	if (address)
+		(void)!pread(memory, ticket_out, TICKET_SIZE, (off_t)address);
+	else
+		memcpy(ticket_out, event->page->ticket, TICKET_SIZE);
+}
+
 static void path_copy(const struct event *event, char path_out[PIPE_PATH_SIZE])
 {
 	memcpy(path_out, event->page->pipe_path, PIPE_PATH_SIZE);

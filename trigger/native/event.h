@@ -25,6 +25,10 @@ void event_release(struct event *event);
 bool event_connect(const struct process *process, const struct event *event, int *fd_out,
 		   struct profattach_error *err);
 
+// Leaves *ticket_out alone when the kernel does not let the caller read it.
+void event_ticket(const struct process *process, const struct event *event,
+		  uint8_t ticket_out[TICKET_SIZE]);
+
 // The pipe's path as the caller can use it.
 void event_pipe_path(const struct process *process, const struct event *event,
 		     char path_out[PATH_MAX]);

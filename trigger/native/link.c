@@ -85,7 +85,7 @@ static bool greet(struct link *link, struct profattach_error *err)
 		struct request_header get_version;
 	} requests = { { { sizeof(requests.ticket), REQUEST_TICKET } },
 		       { sizeof(requests.get_version), REQUEST_GET_VERSION } };
-	memcpy(requests.ticket.ticket, link->event.page->ticket, TICKET_SIZE);
+	event_ticket(link->process, &link->event, requests.ticket.ticket);
 	uint32_t result;
 	if (!operation_send(link->operation, link->fd, &requests, sizeof(requests), NULL, 0, err) ||
 	    !operation_receive(link->operation, link->fd, &result, sizeof(result), err) ||
@@ -189,11 +189,13 @@ bool link_use(const struct process *process, enum link_absence absence,
 	      bool (*use)(struct link *link, void *context, struct profattach_error *err),
 	      void *context, struct profattach_error *err)
 {
-	for (;;) {
+	// The agent replaces its ticket as we connect, if the process has changed meanwhile.
+	for (int denials = 0;;) {
 		SCOPED(link_release) struct link link = { process, operation, .fd = -1 };
 		if (link_open(&link, absence, err) && use(&link, context, err))
 			return true;
-		if (err->os_errno != ECONNRESET ||
+		bool denied = link.versions.result == HR_ACCESS_DENIED && ++denials < 3;
+		if ((err->os_errno != ECONNRESET && !denied) ||
 		    !operation_pause(operation, NS_PER_MS, "the agent to answer", err))
 			break;
 	}
