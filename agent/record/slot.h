@@ -24,6 +24,7 @@ struct slot {
 
 	_Alignas(CACHE_LINE) atomic_bool open;
 	atomic_uint users;
+	atomic_uint scavenge_from;    // The chunks before it have little or no room.
 	_Atomic uint64_t latest;      // The place of the chunk that was opened last.
 	_Atomic uint64_t given_up_at; // One more than header->freed when a wait for room ran out.
 
@@ -68,6 +69,9 @@ slot_try_reserve(struct slot *slot, uint64_t place, uint32_t span, struct reserv
 	out->time = __builtin_expect(cycles, 1) ? cycles_read() : slot_monotonic_ns(slot);
 	if (!atomic_compare_exchange_strong(state, &seen, seen + span))
 		return RESERVE_CONTENDED;
+	// The place may be from a larger recording, and a state that matches it forged.
+	if (__builtin_expect(place_chunk(place) >= slot->geometry.chunk_count, 0))
+		return RESERVE_NO_ROOM;
 	size_t start = (size_t)place_chunk(place) * CHUNK_SIZE;
 	out->record = (struct record *)(slot->chunks + start + (offset & ~7U));
 	return RESERVE_DONE;

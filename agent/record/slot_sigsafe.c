@@ -4,6 +4,7 @@
 
 enum {
 	RESERVE_ATTEMPTS = 64,
+	SCAVENGE_BYTES = 4096,
 	DROP_PROBES = 16,
 	DROP_STRIDE = 9, // Puts neighbouring thread ids on different cache lines.
 };
@@ -73,26 +74,50 @@ static uint64_t chunk_open(struct slot *slot)
 	return 0;
 }
 
+// The place of an open chunk with a fair amount of room, as threads that end or fall idle leave
+// behind, or else of the latest. The search goes round once for each chunk that is opened.
+static uint64_t chunk_scavenge(struct slot *slot)
+{
+	uint32_t index = atomic_load(&slot->scavenge_from);
+	if (index >= slot->geometry.chunk_count)
+		return atomic_load(&slot->latest);
+	uint64_t state = 0;
+	for (; index < slot->geometry.chunk_count; index++) {
+		state = atomic_load(&slot->header->chunks[index].state);
+		if (state & CHUNK_OPEN &&
+		    (state & CHUNK_CURSOR_MASK) <= CHUNK_SIZE - SCAVENGE_BYTES)
+			break;
+	}
+	atomic_store(&slot->scavenge_from, index);
+	if (index == slot->geometry.chunk_count)
+		return atomic_load(&slot->latest);
+	return (state & ~(uint64_t)(CHUNK_OPEN | CHUNK_CURSOR_MASK)) | index;
+}
+
 static struct reservation room_find(struct slot *slot, _Atomic uint64_t *place, uint32_t span,
 				    enum reserve_first where)
 {
 	struct reservation reservation = { 0 };
-	for (int attempt = 0; attempt < RESERVE_ATTEMPTS; attempt++) {
-		uint64_t fresh = where == RESERVE_IN_FRESH ? chunk_open(slot) : 0;
-		uint64_t chosen =
-			fresh ? fresh
-			      : atomic_load(where == RESERVE_IN_SAME ? place : &slot->latest);
+	for (int attempt = 0; attempt < RESERVE_ATTEMPTS; attempt++, where = RESERVE_IN_FRESH) {
+		uint64_t fresh = 0, chosen;
+		if (where == RESERVE_IN_FRESH) {
+			fresh = chunk_open(slot);
+			chosen = fresh ? fresh : chunk_scavenge(slot);
+		} else {
+			chosen = atomic_load(where == RESERVE_IN_SAME ? place : &slot->latest);
+		}
 		cycles_fence();
 		enum reserve_outcome outcome = slot_try_reserve(slot, chosen, span, &reservation);
 		if (outcome == RESERVE_DONE) {
 			atomic_store_explicit(place, chosen, memory_order_relaxed);
-			if (fresh)
+			if (fresh) {
 				atomic_store(&slot->latest, fresh);
+				atomic_store(&slot->scavenge_from, 0);
+			}
 			break;
 		}
 		if (outcome == RESERVE_NO_ROOM && where == RESERVE_IN_FRESH && !fresh)
 			break;
-		where = RESERVE_IN_FRESH;
 	}
 	return reservation;
 }
