@@ -1,20 +1,19 @@
 """What an event costs its writer, beside LTTng-UST and .NET's EventPipe, and the trigger."""
 
 import os
-import shutil
 import signal
 import subprocess
 
 from bench import Row
-from support import CLI, ROOT, Process, as_user, profattach_json, program, wait_until
+from support import CLI, ROOT, Process, profattach_json, program, wait_until
 from support.dotnet import dotnet, dotnet_env, dotnet_project
+from support.lttng import lttng_daemon
 
 BURST = 3_000_000
 STACK_BURST = 200_000
 DEPTHS = (2, 30)  # Frames of recursion under the writing loop, on both sides.
 THREADS = (2, 64)
 SUSTAINED = 10_000_000
-NOBODY = 65534
 
 
 def cost(target, kind, count, threads=1, depth=0):
@@ -78,34 +77,12 @@ def sustained(scratch):
 
 
 def lttng_costs(scratch):
-    """Root's session daemon would be the system's, so root runs all of this as another user."""
-    home = scratch / "lttng"
-    home.mkdir()
-    home.chmod(0o777)
-    scratch.chmod(0o755)
-    user = as_user(NOBODY) if os.geteuid() == 0 else []
-    env = {"LTTNG_HOME": str(home), "HOME": str(home)}
-
-    def lttng(*words, check=True):
-        return subprocess.run([*user, "lttng", "--no-sessiond", *words], env={**os.environ, **env},
-                              capture_output=True, check=check).returncode == 0
-
-    with Process(*user, "lttng-sessiond", "--no-kernel", "--quiet", env=env) as daemon:
-        wait_until(lambda: lttng("list", check=False), "lttng-sessiond")
-        with Process(*user, shutil.copy(program("events_bench_lttng"), home), env=env) as target:
-            costs = {"disabled": disabled_cost(target)}
-            lttng("create", "bench", f"--output={home}/trace")
-            # Room for a whole burst, as its defaults would drop most of one.
-            lttng("enable-channel", "--userspace", "--subbuf-size=4M", "--num-subbuf=32", "main")
-            lttng("enable-event", "--userspace", "--channel=main", "bench:plain")
-            lttng("start")
+    with lttng_daemon(scratch) as lttng, lttng.run(program("events_bench_lttng")) as target:
+        costs = {"disabled": disabled_cost(target)}
+        with lttng.recording("bench:plain"):
             await_enabled(target)
             for threads in (1, *THREADS):
                 costs[threads] = min(cost(target, "plain", BURST, threads) for _ in range(3))
-            lttng("destroy")
-        daemon.terminate()
-        daemon.wait()
-    shutil.rmtree(home)
     return costs
 
 
