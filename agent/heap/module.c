@@ -12,10 +12,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static const ElfW(Phdr) * segment_of_type(const struct dl_phdr_info *info, ElfW(Word) type)
+static const ElfW(Phdr) * dynamic_segment(const struct dl_phdr_info *info)
 {
 	for (size_t i = 0; i < info->dlpi_phnum; i++)
-		if (info->dlpi_phdr[i].p_type == type)
+		if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
 			return &info->dlpi_phdr[i];
 	return NULL;
 }
@@ -29,7 +29,7 @@ static void *table_at(const struct dl_phdr_info *info, const ElfW(Phdr) * dynami
 bool module_open(const struct dl_phdr_info *info, struct module *module)
 {
 	*module = (struct module){ info };
-	const ElfW(Phdr) *dynamic = segment_of_type(info, PT_DYNAMIC);
+	const ElfW(Phdr) *dynamic = dynamic_segment(info);
 	if (!dynamic)
 		return true;
 	ElfW(Dyn) *entry = (void *)(info->dlpi_addr + dynamic->p_vaddr);
@@ -140,13 +140,6 @@ void module_slots(const struct module *module,
 		    relocation->r_offset % sizeof(uintptr_t) == 0)
 			visit(module, (uintptr_t *)(bias + relocation->r_offset), context);
 	}
-	// The loader looks its own allocator up by hand, and keeps it in its protected data.
-	const ElfW(Phdr) *relro = segment_of_type(module->info, PT_GNU_RELRO);
-	if (!relro || bias != _r_debug.r_ldbase)
-		return;
-	uintptr_t *words = (uintptr_t *)((bias + relro->p_vaddr) & -sizeof(*words));
-	for (size_t i = 0; i < relro->p_memsz / sizeof(*words); i++)
-		visit(module, &words[i], context);
 }
 
 // Asks the kernel to add 0, since the program may have changed what the headers say. errno is

@@ -38,7 +38,8 @@ static inline bool module_is_cxx_runtime(const struct module *module)
 
 bool module_imports(const struct module *module, const char *name);
 
-// Visits each word that may hold the address of another file's function.
+// Visits each word that may hold the address of another file's function. The loader's own pointers
+// to malloc are not among them: for a TLS descriptor, it calls those with vector registers live.
 void module_slots(const struct module *module,
 		  void (*visit)(const struct module *module, uintptr_t *slot, void *context),
 		  void *context);

@@ -162,6 +162,10 @@ static int scan_locked(struct dl_phdr_info *info, size_t size, void *context)
 			    "%s was loaded with an allocator of its own, whose first calls may be "
 			    "missing",
 			    scan->novelty);
+	// The loader raises the version when it makes a second namespace.
+	if (_r_debug.r_version > 1)
+		finding_set(scan->findings->unseen,
+			    "the blocks of libraries that dlmopen loaded apart are missing");
 	loads_seen = scan->unsettled ? 0 : info->dlpi_adds;
 	return 1;
 }

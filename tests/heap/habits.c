@@ -69,6 +69,9 @@ static void obey(const char *verb, const char *name)
 	if (!strcmp(verb, "open") || !strcmp(verb, "deep")) {
 		library = found(dlopen(name, RTLD_LAZY | (*verb == 'd' ? RTLD_DEEPBIND : 0)));
 		puts("done");
+	} else if (!strcmp(verb, "apart")) {
+		library = found(dlmopen(LM_ID_NEWLM, name, RTLD_LAZY));
+		puts("done");
 	} else if (!strcmp(verb, "close")) {
 		puts(dlclose(library) ? "failed" : "done");
 	} else if (!strcmp(verb, "work")) {

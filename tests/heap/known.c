@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <signal.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -112,6 +113,21 @@ PART void part_deep(struct ledger *ledger)
 	__asm__ volatile("");
 }
 
+static struct ledger *handlers_ledger;
+
+static void on_signal(int number)
+{
+	(void)number;
+	free(booked(handlers_ledger, malloc(21), 21)); // NOLINT(bugprone-signal-handler)
+}
+
+PART void part_signal(struct ledger *ledger)
+{
+	handlers_ledger = ledger;
+	CHECK(sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal }, NULL) == 0);
+	CHECK(raise(SIGUSR1) == 0);
+}
+
 PART void part_leak(struct ledger *ledger)
 {
 	leaked(ledger, malloc(1234), 1234);
@@ -162,7 +178,7 @@ int main(int argc, char **argv)
 		PART_NAMED(part_malloc),  PART_NAMED(part_calloc),   PART_NAMED(part_realloc),
 		PART_NAMED(part_aligned), PART_NAMED(part_pvalloc),  PART_NAMED(part_failing),
 		PART_NAMED(part_libc),	  PART_NAMED(part_pointers), PART_NAMED(part_extended),
-		PART_NAMED(part_deep),	  PART_NAMED(part_leak),
+		PART_NAMED(part_deep),	  PART_NAMED(part_signal),   PART_NAMED(part_leak),
 	};
 	static const struct part many[] = {
 		PART_NAMED(bulk_tiny),	 PART_NAMED(bulk_near_mean), PART_NAMED(bulk_huge),

@@ -2,15 +2,18 @@
 
 import json
 import os
+import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 from heap.heaps import ALLOCATORS, EXACT, TRACE, measured, recording, start
-from support import BUILD, CLI, DEADLINE, profattach, profattach_json, program, wait_until
+from support import AGENT, BUILD, CLI, DEADLINE, profattach, profattach_json, program, wait_until
 from support.agent import attached, await_recording
 
-CYCLES = int(os.environ.get("PROFATTACH_HEAP_CYCLES", 12))
+CYCLES = int(os.environ.get("PROFATTACH_HEAP_CYCLES", 20))
+HEAP = BUILD / "lib" / "profattach" / "heap.so"
 WATCHER = program("heap_watcher.so")
 
 
@@ -36,6 +39,11 @@ def test_detach_puts_every_word_and_protection_back(spawn, allocator):
         assert writable_file_bytes(target.pid) == writable
     assert target.ask("tables") == tables
     assert writable_file_bytes(target.pid) == writable
+
+
+def test_the_idle_agent_interposes_no_allocator(need):
+    exported = subprocess.check_output([need("nm"), "-D", "--defined-only", AGENT], text=True)
+    assert "profattach_" in exported and not re.search("alloc|free|_Z[nd]", exported)
 
 
 def test_saved_pointers_work_after_detach_and_are_seen_by_the_next_recording(spawn):
@@ -68,12 +76,17 @@ def test_cycles_during_a_storm_harm_nothing(spawn, allocator):
     target = start(spawn, "heap_storm", allocator=allocator)
     counts = []
     for cycle in range(CYCLES):
-        profattach("record", target.pid, "-e", "heap", "-d", "5ms", "-o", TRACE,
-                   *(EXACT if cycle % 2 else ()))
+        if cycle % 15 == 0:
+            profattach("record", target.pid, "-e", "heap", "-d", "5ms", "-o", TRACE,
+                       *(EXACT if cycle % 2 else ()))
+            assert profattach_json("report", TRACE)["complete"]
+        else:
+            profattach("attach", target.pid, HEAP, "--data", f"heap-sample={cycle % 3}")
+            profattach("detach", target.pid)
         counts.append(mapping_count(target.pid))
     assert target.ask(0) == "sound"
     assert attached(target.pid) == []
-    assert counts[-1] < counts[3] + 40
+    assert counts[-1] < counts[15] + 40
     target.stdin.close()
     assert target.wait(DEADLINE) == 0
 

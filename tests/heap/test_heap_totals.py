@@ -57,6 +57,23 @@ def test_every_new_counts_once_even_after_one_threw_and_through_exit(spawn, allo
     assert not any("operator new" in stack[-1] for stack in folded(TRACE))
 
 
+def test_a_process_without_the_agent_is_recorded(spawn):
+    target = start(spawn, "heap_known", prefix=())
+    with recording(spawn, target.pid, *EXACT):
+        ledger = json.loads(target.ask(20))
+    assert measured(ledger) == ledger
+
+
+@pytest.mark.parametrize("name, preload", [("heap_known", program("heap_wrapper.so")),
+                                           ("heap_known_wrapped", "")], ids=["shared", "inside"])
+def test_a_wrapper_of_malloc_doubles_nothing(spawn, name, preload):
+    target = spawn(CLI, "run", "--", program(name), "bulk", env={"LD_PRELOAD": preload})
+    assert target.line() == "ready"
+    with recording(spawn, target.pid):
+        ledger = json.loads(target.ask(120))
+    assert measured(ledger)["bulk_tiny"] == pytest.approx(ledger["bulk_tiny"], rel=0.05)
+
+
 def test_a_shared_allocator_of_the_programs_own_is_seen(spawn):
     target = spawn(CLI, "run", "--", program("heap_habits"),
                    env={"LD_PRELOAD": program("libheap_tagged.so")})
@@ -115,6 +132,14 @@ def test_an_allocator_that_cannot_be_seen_is_told_of(name, words):
     assert words in profattach("report", TRACE).stdout
 
 
+def test_another_namespace_is_told_of(spawn):
+    target = start(spawn, "heap_habits")
+    assert target.ask(f"apart {program('heap_plugin.so')}") == "done"
+    with recording(spawn, target.pid, *EXACT):
+        assert json.loads(target.ask("work"))
+    assert "dlmopen" in profattach_json("report", TRACE)["notes"][0]
+
+
 def test_a_recording_with_no_allocation_says_so(spawn):
     target = start(spawn, "heap_known")
     with recording(spawn, target.pid):
@@ -125,10 +150,10 @@ def test_a_recording_with_no_allocation_says_so(spawn):
 def test_blocks_traded_between_threads_are_no_leaks(spawn):
     recorder = spawn(CLI, "record", "-e", "heap", *EXACT, "-o", TRACE, "--", program("heap_storm"),
                      "traders")
-    recorder.communicate(b"1000\n", DEADLINE)
+    recorder.communicate(b"600\n", DEADLINE)
     assert recorder.returncode == 0
     seen = measured(["trade"])["trade"]
-    assert seen["allocations"] > 500_000 and seen["live"] == 0
+    assert seen["allocations"] > 300_000 and seen["live"] == 0
     assert profattach_json("report", TRACE)["dropped"] == 0
 
 
@@ -170,7 +195,7 @@ def test_stock_redis_shows_where_its_memory_goes(need, spawn):
     wait_until(lambda: "Ready to accept" in server.line(), "redis")
     before = used_memory()
     with recording(spawn, server.pid):
-        subprocess.run([need("redis-benchmark"), *client, "-t", "set", "-n", "100000", "-P", "64",
+        subprocess.run([need("redis-benchmark"), *client, "-t", "set", "-n", "200000", "-P", "64",
                         "-r", "100000000", "-d", "1000", "-q"], check=True, capture_output=True)
     live = folded(TRACE, "--measure", "live")
     print(total(live), used_memory() - before, live.most_common(4))

@@ -124,7 +124,7 @@ struct profattach_host {
 	// Samples the program's allocations, one in `mean_bytes` bytes on average; 0 is 64 KiB, and
 	// 1 takes every one. `on_alloc` runs after the block is made. `on_free` runs before a
 	// sampled block is released, and for some other blocks too. Both run on the program's
-	// threads, perhaps in a signal handler or with the loader's locks held. Call this from
+	// threads, perhaps in a signal handler or with locks held. Call this from
 	// `attach`; one profiler at a time can. On failure it has called `error`.
 	int (*watch_heap)(const struct profattach_host *host, uint64_t mean_bytes,
 			  void (*on_alloc)(const struct profattach_allocation *allocation),

@@ -1,0 +1,15 @@
+// A malloc that passes each call on to glibc's, by a jump that leaves no frame.
+#include <stdlib.h>
+
+void *__libc_malloc(size_t size);
+void __libc_free(void *block);
+
+void *malloc(size_t size)
+{
+	return __libc_malloc(size);
+}
+
+void free(void *block)
+{
+	__libc_free(block);
+}
