@@ -1,7 +1,7 @@
 """Makes C identifiers and literals of a manifest's text, which reaches the code in no other way."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 KEYWORDS = frozenset("""
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await
@@ -17,7 +17,8 @@ KEYWORDS = frozenset("""
 
 def identifier(text: str) -> str:
     name = re.sub(r"[^A-Za-z0-9_]+", "_", text)
-    return name if re.match(r"(?!(profattach|lttng)(_|$))[a-z]", name, re.IGNORECASE) else "x" + name
+    usable = re.match(r"(?!(profattach|lttng)(_|$))[a-z]", name, re.IGNORECASE)
+    return name if usable else "x" + name
 
 
 def unreserved(name: str) -> str:
@@ -28,7 +29,7 @@ class Names:
     """Hands out each name once. A second `a` is `a_2`."""
 
     def __init__(self, ignore_case: bool = False) -> None:
-        self.key = str.lower if ignore_case else str
+        self.key: Callable[[str], str] = str.lower if ignore_case else str
         self.taken: set[str] = set()
         self.last_number: dict[str, int] = {}
 

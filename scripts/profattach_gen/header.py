@@ -52,9 +52,9 @@ class Header:
         yield from (f"#ifndef {guard}", f"#define {guard}", "", support("support.h"))
         if self.with_lttng:
             yield from (support("lttng_describe.h"), support("lttng_write.h"))
-        names = f"{provider.prefix}, {literal(provider.name)}"
-        yield (f"PROFATTACH_PROVIDER_WITH_GUID({names}, {literal(provider.guid)});"
-               if provider.guid else f"PROFATTACH_PROVIDER({names});")
+        # The public macros would expand a prefix, such as DEBUG, that is also a macro.
+        guid = literal(provider.guid) if provider.guid else NULL
+        yield f"PROFATTACH_PROVIDER_({provider.prefix}, {literal(provider.name)}, {guid});"
         yield from self.state()
 
         members = sorted({member.c_name for template in self.stems for each in template.structs
@@ -154,8 +154,9 @@ class Header:
                f"keywords {event.keywords:#x}, opcode {event.opcode}.")
         yield from function(f"PROFATTACH_INLINE_ bool {event.function}_enabled(void)",
                             [f"return {wanted};"])
+        parameters = ", ".join(declarations(fields)) or "void"
         yield from function(
-            f"PROFATTACH_INLINE_ void {event.function}({', '.join(declarations(fields)) or 'void'})",
+            f"PROFATTACH_INLINE_ void {event.function}({parameters})",
             [f"if ({event.function}_enabled())",
              f"\t{self.stems[event.template]}write_({arguments});"])
 

@@ -12,6 +12,8 @@ from .values import TO, Values, loop
 
 NAME_MAX = 255
 COLUMN_NAME_MAX = 230  # Leaves room for a number, and for the name of a sequence's length.
+# LTTng puts `_` before a field's name. That makes keywords of these, and the trace unreadable.
+CTF_KEYWORDS = ("Bool", "Complex", "Imaginary")
 LOG_LEVELS = ("EMERG", "CRIT", "ERR", "WARNING", "INFO", "DEBUG")
 
 
@@ -69,7 +71,8 @@ class Columns:
             f"profattach_lttng_end_({TO}, profattach_start_, {size});"])
 
     def add_row(self, name: str, size: int, style: str, sequence: bool = False) -> None:
-        name = self.names.claim(identifier(name)[:COLUMN_NAME_MAX])
+        name = identifier(name)[:COLUMN_NAME_MAX]
+        name = self.names.claim(name + "_" if name in CTF_KEYWORDS else name)
         length = literal(f"_{name}_length") if sequence else NULL
         self.rows.append(f"{{ {literal(name)}, {length}, {size}, '{style}' }},")
 

@@ -111,9 +111,9 @@ profattach_lttng_describe_field_(struct profattach_lttng_field_ *to,
 }
 
 // Describes the columns from field number `at` on, and returns the next free number.
-static inline size_t profattach_lttng_describe_fields_(struct profattach_lttng_provider_ *provider,
-						       const struct profattach_lttng_column_ *column,
-						       size_t at)
+static inline size_t
+profattach_lttng_describe_fields_(struct profattach_lttng_provider_ *provider,
+				  const struct profattach_lttng_column_ *column, size_t at)
 {
 	for (; column->name; column++, at++) {
 		if (column->length_name) {

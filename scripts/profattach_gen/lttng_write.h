@@ -16,7 +16,8 @@ enum {
 
 PROFATTACH_INLINE_ bool profattach_lttng_enabled_(const struct profattach_lttng_point_ *point)
 {
-	return __builtin_expect(__atomic_load_n(&point->tracepoint.state, __ATOMIC_RELAXED) != 0, 0);
+	return __builtin_expect(__atomic_load_n(&point->tracepoint.state, __ATOMIC_RELAXED) != 0,
+				0);
 }
 
 // How many elements to pack, by the agent's rules: NULL is empty, and too many are not even read.
@@ -69,7 +70,8 @@ static inline size_t profattach_lttng_str16_(struct profattach_packer_ *to, cons
 	size_t size = 0;
 	for (size_t at = 0; text && at < limit && text[at]; at++) {
 		uint32_t code = text[at];
-		if ((code & 0xfc00) == 0xd800 && at + 1 < limit && (text[at + 1] & 0xfc00) == 0xdc00)
+		if ((code & 0xfc00) == 0xd800 && at + 1 < limit &&
+		    (text[at + 1] & 0xfc00) == 0xdc00)
 			code = 0x10000 + ((code & 0x3ff) << 10) + (text[++at] & 0x3ffu);
 		else if ((code & 0xf800) == 0xd800)
 			code = 0xfffd;
@@ -145,7 +147,8 @@ static inline void profattach_lttng_operands_(union profattach_lttng_operand_ *t
 // Gives a payload to one channel or notifier. With no payload, the event counts as discarded.
 static inline void profattach_lttng_deliver_(const struct profattach_lttng_point_ *point,
 					     struct lttng_ust_event_common *event,
-					     const unsigned char *payload, size_t size, void *caller)
+					     const unsigned char *payload, size_t size,
+					     void *caller)
 {
 	struct lttng_ust_probe_ctx probe;
 	memset(&probe, 0, sizeof(probe));
@@ -175,7 +178,8 @@ static inline void profattach_lttng_deliver_(const struct profattach_lttng_point
 		struct lttng_ust_notification_ctx notification;
 		memset(&notification, 0, sizeof(notification));
 		notification.struct_size = sizeof(notification);
-		notification.eval_capture = __atomic_load_n(&notifier->eval_capture, __ATOMIC_RELAXED);
+		notification.eval_capture =
+			__atomic_load_n(&notifier->eval_capture, __ATOMIC_RELAXED);
 		if (stack)
 			notifier->notification_send(notifier, stack, &probe, &notification);
 		return;
@@ -187,8 +191,8 @@ static inline void profattach_lttng_deliver_(const struct profattach_lttng_point
 	    !__atomic_load_n(&channel->parent->enabled, __ATOMIC_RELAXED))
 		return;
 	struct lttng_ust_ring_buffer_ctx slot;
-	lttng_ust_ring_buffer_ctx_init(&slot, recorder, payload ? size : PROFATTACH_LTTNG_TOO_LARGE_,
-				       1, &probe);
+	lttng_ust_ring_buffer_ctx_init(&slot, recorder,
+				       payload ? size : PROFATTACH_LTTNG_TOO_LARGE_, 1, &probe);
 	if (channel->ops->event_reserve(&slot) < 0)
 		return;
 	channel->ops->event_write(&slot, payload, size, 1);
@@ -223,8 +227,10 @@ profattach_lttng_fire_(const struct profattach_lttng_provider_ *provider,
 	for (; probe && probe->func; probe++)
 		if (probe->func == point->layout.probe_callback)
 			profattach_lttng_deliver_(
-				point, PROFATTACH_CAST_(struct lttng_ust_event_common *, probe->data),
-				to.size <= to.capacity ? to.data : PROFATTACH_NULL_, to.size, caller);
+				point,
+				PROFATTACH_CAST_(struct lttng_ust_event_common *, probe->data),
+				to.size <= to.capacity ? to.data : PROFATTACH_NULL_, to.size,
+				caller);
 	provider->read_unlock();
 	if (to.data != small)
 		(void)munmap(to.data, to.capacity);

@@ -216,7 +216,9 @@ class EventReader:
                 return name_of(element, attribute)
         task, opcode = (element.get(part).rpartition(":")[2] for part in ("task", "opcode"))
         name = task if opcode == "Info" else task + opcode
-        return (name if task else f"Event{event_id}") + (f"_V{version}" if version else "")
+        if task in ("", "None"):
+            name = f"Event{event_id}"
+        return f"{name}_V{version}" if version else name
 
 
 def guid_of(provider: Element) -> str | None:
@@ -244,8 +246,9 @@ def providers_of(document: Element) -> list[Provider]:
     for name, element in by_name(list(provider_elements(document))).items():
         if len(providers) == PROVIDERS_MAX:
             raise Problem(element.line, f"there are more than {PROVIDERS_MAX} providers", SPLIT)
-        provider = Provider(name, prefixes.claim(unreserved(identifier(name))), guid_of(element), [])
-        reader = EventReader(element, provider.prefix, symbols)
+        prefix = prefixes.claim(unreserved(identifier(name)))
+        provider = Provider(name, prefix, guid_of(element), [])
+        reader = EventReader(element, prefix, symbols)
         for item in element.items("events", "event"):
             provider.events.append(event := reader.read(item))
             event_count += 1

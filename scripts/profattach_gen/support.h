@@ -15,9 +15,8 @@ struct profattach_bytes {
 	size_t size;
 };
 
-static const struct profattach_field profattach_gen_blob_[] __attribute__((unused)) = {
-	{ "Data", PROFATTACH_TYPE_U8 + PROFATTACH_TYPE_ARRAY, 0, PROFATTACH_NULL_ }
-};
+static const struct profattach_field profattach_gen_blob_[] __attribute__((
+	unused)) = { { "Data", PROFATTACH_TYPE_U8 + PROFATTACH_TYPE_ARRAY, 0, PROFATTACH_NULL_ } };
 
 PROFATTACH_INLINE_ struct profattach_packer_ profattach_gen_packer_(void *data, size_t capacity)
 {
