@@ -34,7 +34,7 @@ const struct needed_call needed_calls[] = {
 	CALL(poll), CALL(ppoll), CALL(prlimit64), CALL(recvfrom), CALL(recvmsg), CALL(rt_sigreturn),
 	CALL(sched_yield), CALL(sendmsg), CALL(sendto), CALL(tgkill), CALL(timer_create),
 	CALL(timer_delete), CALL(timer_settime), CALL(connect), CALL(fstatfs), CALL(kill),
-	CALL(pause), CALL(process_vm_readv), CALL(sendfile),
+	CALL(pause), CALL(process_vm_readv), CALL(sendfile), CALL(signalfd4),
 };
 // clang-format on
 

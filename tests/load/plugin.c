@@ -1,0 +1,5 @@
+// A library for targets to load and unload.
+int plugin_answer(void)
+{
+	return 42;
+}
