@@ -74,7 +74,8 @@ static void transfer(const char *mode)
 		CHECK(write(ends[1], "", 1) == 1);
 		_exit(0);
 	}
-	struct iovec parts[] = { { data, 5 }, { data + 5, TRANSFER_SIZE - 6 },
+	struct iovec parts[] = { { data, 5 },
+				 { data + 5, TRANSFER_SIZE - 6 },
 				 { data + TRANSFER_SIZE - 1, 1 } };
 	if (IS("write"))
 		CHECK(write(ends[0], data, TRANSFER_SIZE) == TRANSFER_SIZE);

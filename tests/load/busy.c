@@ -30,7 +30,7 @@ static void allocate(unsigned round)
 	volatile unsigned char *block = malloc(size);
 	CHECK(block);
 	block[0] = block[size - 1] = (unsigned char)round;
-	free(malloc(size / 2));
+	free(malloc(size / 2 + 1));
 	CHECK(block[0] == block[size - 1]);
 	free((void *)block);
 }

@@ -11,9 +11,12 @@
 #define RETURN(action) BPF_STMT(BPF_RET | BPF_K, action)
 
 static const struct sock_filter by_argument[] = {
-	LOAD(nr),      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 5, 0, 3),
-	LOAD(args[0]), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 0x10, 0, 1),
-	RETURN(SECCOMP_RET_KILL_THREAD), RETURN(SECCOMP_RET_ALLOW),
+	LOAD(nr),
+	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 5, 0, 3),
+	LOAD(args[0]),
+	BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, 0x10, 0, 1),
+	RETURN(SECCOMP_RET_KILL_THREAD),
+	RETURN(SECCOMP_RET_ALLOW),
 };
 
 static enum filter_outcome outcome(struct needed_call call)
@@ -38,9 +41,11 @@ static void a_known_argument_takes_its_own_branch(void **state)
 static void only_a_real_errno_counts_as_a_plain_failure(void **state)
 {
 	(void)state;
-	const struct sock_filter ends[] = { RETURN(SECCOMP_RET_ERRNO | 1), RETURN(SECCOMP_RET_ERRNO),
-					    RETURN(SECCOMP_RET_TRAP), RETURN(SECCOMP_RET_USER_NOTIF),
-					    BPF_STMT(BPF_RET | BPF_A, 0), LOAD(nr) };
+	const struct sock_filter ends[] = {
+		RETURN(SECCOMP_RET_ERRNO | 1), RETURN(SECCOMP_RET_ERRNO),
+		RETURN(SECCOMP_RET_TRAP),      RETURN(SECCOMP_RET_USER_NOTIF),
+		BPF_STMT(BPF_RET | BPF_A, 0),  LOAD(nr)
+	};
 	for (size_t i = 0; i < COUNT_OF(ends); i++)
 		assert_int_equal(filter_run(&ends[i], 1, needed_calls),
 				 i ? FILTER_MAY_HARM : FILTER_MAY_FAIL);

@@ -19,7 +19,8 @@ int main(void)
 		uint64_t longest_ns = 0;
 		for (uint64_t before_ns = clock_now_ns(), now_ns; !asked; before_ns = now_ns) {
 			now_ns = clock_now_ns();
-			longest_ns = now_ns - before_ns > longest_ns ? now_ns - before_ns : longest_ns;
+			longest_ns =
+				now_ns - before_ns > longest_ns ? now_ns - before_ns : longest_ns;
 		}
 		dprintf(STDOUT_FILENO, "%lu\n", longest_ns);
 	}

@@ -88,7 +88,8 @@ int main(int argc, char **argv)
 	if (argc > 2)
 		CHECK(execvp(argv[2], argv + 2) == 0);
 	if (IS("handler")) {
-		CHECK(signal(SIGUSR1, stay_in_handler) != SIG_ERR && raise(SIGUSR1) == 0);
+		const struct sigaction action = { .sa_handler = stay_in_handler };
+		CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
 	} else if (IS("phdr")) {
 		(void)dl_iterate_phdr(stay_in_walk, NULL);
 	} else if (IS("atfork")) {

@@ -13,5 +13,5 @@ static void detach(void)
 {
 }
 
-PROFATTACH_PROFILER(.id = "3d0c5b7e-91a4-4f26-b8d1-6e2f7a9c0b54", .name = "idle",
-		    .attach = attach, .detach = detach);
+PROFATTACH_PROFILER(.id = "3d0c5b7e-91a4-4f26-b8d1-6e2f7a9c0b54", .name = "idle", .attach = attach,
+		    .detach = detach);

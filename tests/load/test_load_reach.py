@@ -103,16 +103,29 @@ def test_a_filter_that_kills_is_found_first(spawn, root):
 
 @pytest.mark.parametrize("mode, status", [("errno-filter", "0"), ("kill-filter", "4")])
 def test_a_filter_shared_with_the_caller_is_tried_out(spawn, root, placed, installed, mode, status):
+    sleeper = shutil.copy(program("load_busy"), Path.cwd())
     shell = start(spawn, *as_user(OWNER), placed, mode, "sh", "-c",
-                  f"exec 3<&0; {placed} plain <&3 & {installed}/bin/profattach record $! -d 1ms "
-                  "--timeout 30s -o t.nettrace >&2; echo $?; wait")
-    assert (shell.line(), shell.ask()) == (status, "left")
+                  f"{sleeper} - sleep & read go; "
+                  f"{installed}/bin/profattach record $! -d 1ms --timeout 30s -o t.nettrace >&2; "
+                  "echo $?; kill $!; wait")
+    assert (shell.ask(), shell.line()) == (status, "ok 0")
 
 
 def test_a_process_that_may_start_no_thread_says_so(spawn, root, placed):
     target = start(spawn, *as_user(OWNER), placed, "no-threads")
     assert "cannot start the agent's threads" in attach(target.pid, status=1).stderr
     assert target.ask() == "left"
+
+
+def test_yama_is_named(spawn, root, placed, installed):
+    """The setting is stood in for, in a private mount namespace, beside a real denial."""
+    target = start(spawn, *as_user(OWNER), placed, "plain")
+    script = ("mount -t tmpfs none /proc/sys/kernel && mkdir /proc/sys/kernel/yama && "
+              "echo 1 > /proc/sys/kernel/yama/ptrace_scope && touch closed && chmod 0 closed && "
+              f'mount --bind closed /proc/{target.pid}/mem && exec "$@"')
+    options = user(OWNER, installed)
+    options["prefix"] = ["unshare", "--mount", "sh", "-c", script, "-", *options["prefix"]]
+    assert re.search("Yama.*profattach run", refusal(target.pid, 4, **options))
 
 
 def test_the_variable_that_disables_the_agent_is_respected(spawn):

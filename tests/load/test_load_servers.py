@@ -51,7 +51,7 @@ def web(port):
     return request
 
 
-def test_redis_as_another_user_in_its_own_namespaces(spawn, need, root, open_folder):
+def test_redis_as_another_user_in_its_own_namespaces(spawn, need, root):
     outer = spawn("unshare", "--pid", "--mount", "--net", "--fork", "--mount-proc", "sh", "-c",
                   'ip link set lo up && mount -t tmpfs none /tmp && cd /tmp && exec "$@"', "-",
                   *as_user(USER), need("redis-server"), "--bind", "127.0.0.1", "--save", "")

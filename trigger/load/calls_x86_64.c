@@ -26,15 +26,14 @@ const struct needed_call needed_calls[] = {
 	CALL(getrandom), CALL(mprotect), CALL(mremap), CALL(newfstatat), CALL(pread64), CALL(read),
 	CALL(rseq), CALL(sched_getaffinity), CALL(set_robust_list),
 	// The agent.
-	WITH_FIRST(socket, AF_UNIX), CALL(accept4), CALL(bind),
-	CALL(clock_getres), CALL(clock_gettime), CALL(clock_nanosleep), CALL(close_range),
-	 CALL(fchmod), CALL(fcntl), CALL(getdents64),
-	 CALL(geteuid), CALL(getpid),
-	CALL(getsockopt), CALL(gettid), CALL(ioctl), CALL(listen), CALL(lseek),
-	CALL(poll), CALL(ppoll), CALL(prlimit64), CALL(recvfrom), CALL(recvmsg), CALL(rt_sigreturn),
-	CALL(sched_yield), CALL(sendmsg), CALL(sendto), CALL(tgkill), CALL(timer_create),
-	CALL(timer_delete), CALL(timer_settime), CALL(connect), CALL(fstatfs), CALL(kill),
-	CALL(pause), CALL(process_vm_readv), CALL(sendfile), CALL(signalfd4),
+	WITH_FIRST(socket, AF_UNIX),
+	CALL(accept4), CALL(bind), CALL(clock_getres), CALL(clock_gettime), CALL(clock_nanosleep),
+	CALL(close_range), CALL(connect), CALL(fchmod), CALL(fcntl), CALL(fstatfs),
+	CALL(getdents64), CALL(geteuid), CALL(getpid), CALL(getsockopt), CALL(gettid), CALL(ioctl),
+	CALL(kill), CALL(listen), CALL(lseek), CALL(pause), CALL(poll), CALL(ppoll),
+	CALL(prlimit64), CALL(process_vm_readv), CALL(recvfrom), CALL(recvmsg), CALL(rt_sigreturn),
+	CALL(rt_tgsigqueueinfo), CALL(sched_yield), CALL(sendfile), CALL(sendmsg), CALL(sendto),
+	CALL(tgkill), CALL(timer_create), CALL(timer_delete), CALL(timer_settime),
 };
 // clang-format on
 

@@ -182,7 +182,7 @@ static bool load_run(struct load *load, struct profattach_error *err)
 			break;
 		done = consent_check(load->process, load->operation, err) && turn_wait(load, err) &&
 		       tracer_run(trace, load, load->operation, err);
-		again = !done && err->cause == PROFATTACH_NO_PROCESS;
+		again = !done && program_is_gone(&load->program);
 	}
 	program_close(&load->program);
 	return done;

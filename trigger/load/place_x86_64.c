@@ -43,6 +43,8 @@ bool stub_place(struct program *program, struct stub *stub_out, struct profattac
 	// These were all loaded at the start, and so are never unloaded.
 	for (struct image *image = program->images; image && !at; image = image->next)
 		at = room_find(program, image->padding);
+	if (program_is_gone(program))
+		return fail_program_gone(program, err);
 	if (!at || !CPU_FEATURE_ACTIVE(XSAVE))
 		return fail(err, PROFATTACH_UNSUPPORTED, 0, "use 'perf', " OR_USE_RUN,
 			    "process %d cannot run the loading code: %s", program->process->pid,

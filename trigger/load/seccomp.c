@@ -58,13 +58,15 @@ static pid_t filters_origin(pid_t pid, long count)
 static void calls_try(volatile size_t *progress)
 {
 	(void)prctl(PR_SET_DUMPABLE, 0);
+	(void)prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (; *progress < needed_call_count; ++*progress) {
 		const struct needed_call *call = &needed_calls[*progress];
 		uint64_t first = call->known & 1 ? call->arguments[0] : INT32_MAX;
 		if (call->number == SYS_clone)
 			first &= ~(uint64_t)CLONE_VM;
+		// These would not come back.
 		if (call->number == SYS_exit || call->number == SYS_rt_sigreturn ||
-		    call->number == SYS_restart_syscall)
+		    call->number == SYS_restart_syscall || call->number == SYS_pause)
 			continue;
 		long result = syscall(call->number, first, -1L, -1L, -1L, -1L, -1L);
 		if (call->essential && result < 0 && (errno == EPERM || errno == EACCES))

@@ -64,6 +64,16 @@ static enum stop_result seize_refusal(const struct process *process, pid_t tid,
 	return STOP_FAILED;
 }
 
+// A thread that dies while it is traced holds up an exec until its tracer collects it. The main
+// thread's status is the parent's to collect.
+static enum stop_result dead_thread_collect(const struct tracee *tracee)
+{
+	siginfo_t event;
+	if (!tracee->is_main)
+		(void)waitid(P_PID, (id_t)tracee->tid, &event, WEXITED | __WALL);
+	return STOP_MISSED;
+}
+
 enum stop_result tracee_stop(const struct process *process, pid_t tid,
 			     const struct operation *operation, struct tracee *tracee_out,
 			     struct profattach_error *err)
@@ -95,10 +105,11 @@ enum stop_result tracee_stop(const struct process *process, pid_t tid,
 	bool is_event = event.si_status >> 8 == PTRACE_EVENT_STOP;
 	int number = event.si_status & 0xff;
 	struct tracee tracee = { .tid = tid,
+				 .is_main = tid == process->pid,
 				 .signal = is_event ? 0 : number,
 				 .in_group_stop = is_event && number != SIGTRAP };
 	if (event.si_code != CLD_TRAPPED || ptrace(PTRACE_GETREGS, tid, 0, &tracee.registers) < 0)
-		return STOP_MISSED;
+		return dead_thread_collect(&tracee);
 	*tracee_out = tracee;
 	return STOP_DONE;
 }
@@ -110,5 +121,6 @@ bool tracee_set_registers(const struct tracee *tracee, const struct user_regs_st
 
 void tracee_release(const struct tracee *tracee)
 {
-	(void)ptrace(PTRACE_DETACH, tracee->tid, 0, (long)tracee->signal);
+	if (ptrace(PTRACE_DETACH, tracee->tid, 0, (long)tracee->signal) < 0 && errno == ESRCH)
+		(void)dead_thread_collect(tracee);
 }

@@ -23,7 +23,7 @@ bool thread_view_read(const struct process *process, pid_t tid, struct thread_vi
 struct tracee {
 	pid_t tid;
 	int signal; // One that was about to be delivered, and still is on release; or 0.
-	bool in_group_stop;
+	bool is_main, in_group_stop;
 	struct user_regs_struct registers;
 };
 
