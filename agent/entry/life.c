@@ -15,6 +15,7 @@
 #include "common/seccomp.h"
 #include "common/settings.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -89,29 +90,6 @@ static int threads_start(void)
 	if (error)
 		worker_stop();
 	life.running = !error;
-	return error;
-}
-
-int profattach_agent_start(void)
-{
-	if (!atomic_load(&life.pid))
-		return EPERM;
-	if (atomic_load(&life.pid) == PID_UNKNOWN)
-		atomic_store(&life.pid, getpid());
-	if (atomic_load(&life.pid) != getpid())
-		return ENOTSUP;
-	(void)pthread_mutex_lock(&life.lock);
-	int errno_before = errno, error = 0;
-	atomic_store(&life.transient, true);
-	life.wanted = true;
-	if (life.running && !thread_await_end(THREAD_LISTENER, 0)) {
-		listener_prepare_now();
-		private_wake();
-	} else {
-		error = threads_start();
-	}
-	(void)pthread_mutex_unlock(&life.lock);
-	errno = errno_before;
 	return error;
 }
 
@@ -205,6 +183,38 @@ static void after_fork_in_child(void)
 	samplers_forget();
 	host_forget();
 	errno = errno_before;
+}
+
+int profattach_agent_start(void)
+{
+	if (!atomic_load(&life.pid))
+		return EPERM;
+	// A fork that had begun when the agent was loaded ran none of its handlers.
+	if (atomic_load(&life.pid) != getpid() && atomic_load(&life.pid) != PID_UNKNOWN) {
+		registry_before_fork();
+		after_fork_in_child();
+	}
+	atomic_store(&life.pid, getpid());
+	// The trigger may have stopped the very thread that holds the lock.
+	struct timespec deadline = clock_timespec(clock_now_ns() + 100 * NS_PER_MS);
+	if (pthread_mutex_clocklock(&life.lock, CLOCK_MONOTONIC, &deadline) != 0)
+		return EAGAIN;
+	int errno_before = errno, error = 0;
+	// A preloaded agent that was only slow to start stays as its owner meant it.
+	Dl_info first, own;
+	bool in_front = dladdr(dlsym(RTLD_DEFAULT, "unshare"), &first) && dladdr(&life, &own) &&
+			first.dli_fbase == own.dli_fbase;
+	atomic_store(&life.transient, life.filtered || !in_front);
+	life.wanted = true;
+	if (life.running && !thread_await_end(THREAD_LISTENER, 0)) {
+		listener_prepare_now();
+		private_wake();
+	} else {
+		error = threads_start();
+	}
+	(void)pthread_mutex_unlock(&life.lock);
+	errno = errno_before;
+	return error;
 }
 
 __attribute__((constructor)) static void agent_begin(void)

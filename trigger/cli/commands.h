@@ -3,9 +3,8 @@
 
 #include "trigger/cli/command.h"
 
-#define COMMAND extern const struct command __attribute__((weak))
-COMMAND command_list, command_version, command_status, command_attach, command_detach,
-	command_record, command_report, command_top, command_run, command_doctor;
+extern const struct command command_list, command_version, command_status, command_attach,
+	command_detach, command_record, command_report, command_top, command_run, command_doctor;
 
 extern const struct command *const commands[];
 extern const size_t command_count;

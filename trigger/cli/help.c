@@ -7,8 +7,7 @@ void help_print_overview(FILE *out)
 		    "Usage: profattach COMMAND [OPTIONS]\n\nCommands:\n",
 		    out);
 	for (size_t i = 0; i < command_count; i++)
-		if (commands[i])
-			(void)fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
+		(void)fprintf(out, "  %-9s%s\n", commands[i]->name, commands[i]->summary);
 	(void)fputs(
 		"\nExamples:\n"
 		"  profattach record 1234 -d 10s\n"

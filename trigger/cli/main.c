@@ -15,7 +15,7 @@ static bool command_find(const char *name, const struct command **command_out,
 			 struct profattach_error *err)
 {
 	for (size_t i = 0; i < command_count; i++) {
-		if (commands[i] && strcasecmp(commands[i]->name, name) == 0) {
+		if (strcasecmp(commands[i]->name, name) == 0) {
 			*command_out = commands[i];
 			return true;
 		}

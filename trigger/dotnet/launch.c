@@ -68,7 +68,7 @@ static bool erase_from_memory(const struct dotnet_port *port, const struct proce
 	if (!entry)
 		return true;
 	uint8_t *ours = memset(entry + kept, 0, size - kept);
-	uint64_t start = runtime_stat_field(&stat, STAT_ENVIRONMENT_START);
+	uint64_t start = process_stat_field(&stat, STAT_ENVIRONMENT_START);
 	SCOPED_FD int memory = openat(process->live_fd, "mem", O_WRONLY | O_CLOEXEC);
 	return start && memory >= 0 &&
 	       pwrite(memory, ours, size - kept, (off_t)(start + (ours - environment.data))) > 0;

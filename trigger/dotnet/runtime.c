@@ -11,17 +11,7 @@
 
 enum {
 	STAT_FILE_MAX = 4096,
-	STAT_NAME_FIELD = 2,
 };
-
-uint64_t runtime_stat_field(const struct bytes *stat, enum stat_field field)
-{
-	// The name may hold blanks and brackets, so fields are counted from its end.
-	const char *at = stat->size ? strrchr((const char *)stat->data, ')') : NULL;
-	for (unsigned i = STAT_NAME_FIELD; at && i < field; i++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) : 0;
-}
 
 int runtime_open_path(const struct process *process, const char *path)
 {
@@ -45,7 +35,7 @@ int runtime_open_usual_socket(const struct process *process)
 	char folder[PATH_MAX], path[PATH_MAX];
 	runtime_temporary_folder(process, folder);
 	(void)snprintf(path, sizeof(path), "%s/" SOCKET_PREFIX "%d-%" PRIu64 "-socket", folder,
-		       process->inner_pid, runtime_stat_field(&stat, STAT_START_TICKS));
+		       process->inner_pid, process_stat_field(&stat, STAT_START_TICKS));
 	return runtime_open_path(process, path);
 }
 
@@ -139,8 +129,8 @@ static size_t threads_named(const struct process *process, const char *name, uin
 		    !strstr((const char *)stat.data, name))
 			continue;
 		count++;
-		*ticks_out += runtime_stat_field(&stat, STAT_USER_TICKS) +
-			      runtime_stat_field(&stat, STAT_SYSTEM_TICKS);
+		*ticks_out += process_stat_field(&stat, STAT_USER_TICKS) +
+			      process_stat_field(&stat, STAT_SYSTEM_TICKS);
 	}
 	return count;
 }

@@ -5,17 +5,6 @@
 
 #include <limits.h>
 
-// Fields of a stat file, numbered as proc(5) numbers them.
-enum stat_field {
-	STAT_USER_TICKS = 14,
-	STAT_SYSTEM_TICKS = 15,
-	STAT_START_TICKS = 22,
-	STAT_ENVIRONMENT_START = 50,
-};
-
-// 0 when the text has no such field.
-uint64_t runtime_stat_field(const struct bytes *stat, enum stat_field field);
-
 // Opens with O_PATH a path that the process gave, which may be relative to its working folder.
 int runtime_open_path(const struct process *process, const char *path);
 

@@ -119,12 +119,16 @@ static bool agent_is_coming(const struct process *process)
 	SCOPED_FREE char *preload = process_getenv(process, "LD_PRELOAD");
 	if (setting_disables(disable) || !maps_read(process, &maps))
 		return false;
-	// One that a trigger loaded is a deleted file, and does not start by itself.
-	const struct mapping *agent = maps_named(&maps, AGENT_LIBRARY);
-	if (agent)
-		return !agent->deleted;
-	return in_exec ||
-	       (preload && strstr(preload, AGENT_LIBRARY) && maps_named(&maps, "ld-linux"));
+	if (in_exec || (preload && strstr(preload, AGENT_LIBRARY)))
+		return in_exec || maps_named(&maps, "ld-linux");
+	// It is linked in and starting, or else a trigger loaded it into this process or its
+	// parent.
+	enum {
+		FORKED_WITHOUT_EXEC = 0x40
+	};
+	return maps_named(&maps, AGENT_LIBRARY) && process_age_ns(process) < START_PATIENCE_NS &&
+	       process_read(process, "stat", &line) &&
+	       !(process_stat_field(&line, STAT_FLAGS) & FORKED_WITHOUT_EXEC);
 }
 
 static bool fail_ended(const struct process *process, struct profattach_error *err)

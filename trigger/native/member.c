@@ -86,7 +86,6 @@ void member_destroy(struct member *member)
 struct joining {
 	struct member *member;
 	const struct plan *plan;
-	size_t buffer_bytes;
 	struct drain *drain;
 	size_t attached;
 };
@@ -106,7 +105,7 @@ static bool join_use(struct link *link, void *context, struct profattach_error *
 	if (!member->source) {
 		member->memory_fd = openat(member->process.live_fd, "maps", O_RDONLY | O_CLOEXEC);
 		member->source =
-			drain_add(joining->drain, &member->process, joining->buffer_bytes, err);
+			drain_add(joining->drain, &member->process, plan->buffer_bytes, err);
 	}
 	if (!member->source ||
 	    (!member->recording &&
@@ -123,11 +122,11 @@ static bool join_use(struct link *link, void *context, struct profattach_error *
 	return true;
 }
 
-bool member_join(struct member *member, const struct plan *plan, size_t buffer_bytes,
-		 struct drain *drain, enum link_absence absence, const struct operation *operation,
+bool member_join(struct member *member, const struct plan *plan, struct drain *drain,
+		 enum link_absence absence, const struct operation *operation,
 		 struct profattach_error *err)
 {
-	struct joining joining = { member, plan, buffer_bytes, drain };
+	struct joining joining = { member, plan, drain };
 	if (link_use(&member->process, absence, operation, join_use, &joining, err))
 		return true;
 	if (member->recording) {

@@ -39,8 +39,8 @@ struct member *member_create(pid_t pid, struct profattach_error *err);
 void member_destroy(struct member *member);
 
 // Starts the recording in the process. After a failure the member has no source.
-bool member_join(struct member *member, const struct plan *plan, size_t buffer_bytes,
-		 struct drain *drain, enum link_absence absence, const struct operation *operation,
+bool member_join(struct member *member, const struct plan *plan, struct drain *drain,
+		 enum link_absence absence, const struct operation *operation,
 		 struct profattach_error *err);
 
 bool member_has_execd(const struct member *member);

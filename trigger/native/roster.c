@@ -10,8 +10,7 @@
 #define DESCENDANT_TIMEOUT_NS (3 * NS_PER_S)
 #define ADOPTING_SLICE_NS (50 * NS_PER_MS)
 enum {
-	LEFT_OUT_NOTICES_MAX = 5,
-	DESCENDANT_BUFFER_BYTES = 16 << 20
+	LEFT_OUT_NOTICES_MAX = 5
 };
 
 static struct member *member_find(const struct roster *roster, pid_t pid)
@@ -39,16 +38,13 @@ static bool join(struct roster *roster, struct member *member, enum link_absence
 {
 	const struct plan *plan = roster->plan;
 	struct operation operation = *roster->operation;
-	size_t buffer_bytes = plan->buffer_bytes;
 	if (member != roster->members) {
 		operation.notice = NULL;
 		if (operation.timeout_ns > DESCENDANT_TIMEOUT_NS)
 			operation.timeout_ns = DESCENDANT_TIMEOUT_NS;
-		if (!plan->options->buffer_bytes && buffer_bytes > DESCENDANT_BUFFER_BYTES)
-			buffer_bytes = DESCENDANT_BUFFER_BYTES;
 	}
 	operation = operation_restart(&operation);
-	if (!member_join(member, plan, buffer_bytes, roster->drain,
+	if (!member_join(member, plan, roster->drain,
 			 plan->options->no_load ? LINK_REQUIRED : absence, &operation, err))
 		return false;
 	roster->joined += !member->counted;

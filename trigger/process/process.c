@@ -1,6 +1,8 @@
 // Opens a process and reads what /proc says of it.
 #include "trigger/process/process.h"
 
+#include "common/clock.h"
+
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <poll.h>
@@ -133,6 +135,25 @@ bool process_read(const struct process *process, const char *path, struct bytes 
 {
 	out->size = 0;
 	return bytes_append_file(out, process->live_fd, path, PROC_FILE_MAX);
+}
+
+uint64_t process_stat_field(const struct bytes *stat, enum stat_field field)
+{
+	// The name may hold blanks and brackets, so fields are counted from its end.
+	const char *at = stat->size ? strrchr((const char *)stat->data, ')') : NULL;
+	for (unsigned i = STAT_NAME; at && i < field; i++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+uint64_t process_age_ns(const struct process *process)
+{
+	SCOPED_BYTES struct bytes stat = { 0 };
+	if (!bytes_append_file(&stat, process->dir_fd, "stat", PROC_FILE_MAX))
+		return 0;
+	uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+	return clock_read_ns(CLOCK_BOOTTIME) -
+	       process_stat_field(&stat, STAT_START_TICKS) * tick_ns;
 }
 
 char *process_getenv(const struct process *process, const char *name)

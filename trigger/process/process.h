@@ -43,6 +43,22 @@ const char *process_status_field(const struct bytes *status, const char *key);
 // The last id of the "NSpid:" line of a status file, which is the one the thread itself sees.
 pid_t process_status_inner_id(const struct bytes *status);
 
+// Fields of a stat file, numbered as proc(5) numbers them.
+enum stat_field {
+	STAT_NAME = 2,
+	STAT_FLAGS = 9,
+	STAT_USER_TICKS = 14,
+	STAT_SYSTEM_TICKS = 15,
+	STAT_START_TICKS = 22,
+	STAT_ENVIRONMENT_START = 50,
+};
+
+// 0 when the text has no such field.
+uint64_t process_stat_field(const struct bytes *stat, enum stat_field field);
+
+// Nanoseconds since it was forked; 0 when that cannot be read.
+uint64_t process_age_ns(const struct process *process);
+
 // A variable of the environment that it started with. The caller frees it. NULL when absent.
 char *process_getenv(const struct process *process, const char *name);
 

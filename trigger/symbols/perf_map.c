@@ -9,7 +9,6 @@
 
 enum {
 	FILE_SIZE_MAX = 1 << 30,
-	STAT_START_FIELD = 22,
 	// For coarse file times, and for small steps of the clock.
 	AGE_SLACK_S = 2,
 };
@@ -17,15 +16,8 @@ enum {
 // In seconds since 1970, or 0.
 static time_t process_start_time(const struct process *process)
 {
-	SCOPED_BYTES struct bytes stat = { 0 };
-	if (!bytes_append_file(&stat, process->dir_fd, "stat", FILE_SIZE_MAX))
-		return 0;
-	const char *field = strrchr((const char *)stat.data, ')');
-	for (int number = 2; field && number < STAT_START_FIELD; number++)
-		field = strchr(field + 1, ' ');
-	uint64_t boot_ns = clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME);
-	return field ? (time_t)(boot_ns / NS_PER_S) + strtol(field, NULL, 10) / sysconf(_SC_CLK_TCK)
-		     : 0;
+	uint64_t age_ns = process_age_ns(process);
+	return age_ns ? (time_t)((clock_read_ns(CLOCK_REALTIME) - age_ns) / NS_PER_S) : 0;
 }
 
 int perf_map_open(const struct process *process)
