@@ -147,6 +147,12 @@ def test_a_recording_with_no_allocation_says_so(spawn):
     assert "no allocation was recorded" in profattach("report", TRACE).stdout
 
 
+def test_a_command_that_ends_before_its_first_sample_gets_advice():
+    profattach("record", "-e", "heap", "--heap-sample", "4G", "-o", TRACE, "--",
+               program("heap_hidden"))
+    assert "--heap-sample 1" in profattach("report", TRACE).stdout
+
+
 def test_blocks_traded_between_threads_are_no_leaks(spawn):
     recorder = spawn(CLI, "record", "-e", "heap", *EXACT, "-o", TRACE, "--", program("heap_storm"),
                      "traders")

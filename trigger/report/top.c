@@ -96,6 +96,18 @@ static bool rows_print(const struct report *report, enum measure measure, const 
 	return true;
 }
 
+static const char *emptiness_reason(const struct profile *profile)
+{
+	if (profile->events != profile->events_unfiltered)
+		return " pass the filters";
+	for (size_t i = 0; i < profile->fact_count; i++)
+		if (!strcmp(profile->facts[i].key, "Profilers") &&
+		    !strcmp(profile->facts[i].value, "heap"))
+			return ". Too little came from a shared allocator; '--heap-sample 1' "
+			       "records every block";
+	return ". '--format summary' counts the other events; an idle process uses no CPU time";
+}
+
 static bool top_write(const struct report *report, FILE *out, struct profattach_error *err)
 {
 	struct plan plan = plan_of(report);
@@ -107,11 +119,7 @@ static bool top_write(const struct report *report, FILE *out, struct profattach_
 	}
 	facts_print(profile, out);
 	if (!profile->entry_count && !(baseline && baseline->entry_count)) {
-		(void)fputs(profile->events == profile->events_unfiltered
-				    ? "\nNo samples. '--format summary' counts the other events; "
-				      "an idle process uses no CPU time.\n"
-				    : "\nNo samples pass the filters.\n",
-			    out);
+		(void)fprintf(out, "\nNo samples%s.\n", emptiness_reason(profile));
 		return true;
 	}
 	for (size_t i = 0; i < plan.count; i++) {
