@@ -4,6 +4,7 @@
 // process that has several. So our threads end before such a call and start afresh after it.
 #include "agent/entry/life.h"
 #include "agent/guest/thread.h"
+#include "agent/record/recording.h"
 
 #include <dlfcn.h>
 #include <grp.h>
@@ -25,7 +26,7 @@ int capset(cap_user_header_t header, const struct __user_cap_data_struct *data);
 #define INTERPOSED(X) \
 	X(fork) X(forkpty) X(daemon) X(syscall) X(prctl) X(unshare) X(setns) X(capset) \
 	X(setuid) X(setgid) X(seteuid) X(setegid) X(setreuid) X(setregid) X(setresuid) \
-	X(setresgid) X(setgroups) X(initgroups) X(close_range) X(clone)
+	X(setresgid) X(setgroups) X(initgroups) X(close_range) X(clone) X(_Fork)
 // clang-format on
 
 #define DECLARE(name) static void *_Atomic next_##name;
@@ -76,6 +77,8 @@ static enum change prctl_change(long option, long second, long third)
 	switch ((int)option) {
 	case PR_SET_SECCOMP:
 		return second == SECCOMP_MODE_STRICT || third ? CHANGE_FOR_GOOD : CHANGE_NOTHING;
+	case PR_SET_TSC: // Reading any clock would then fault.
+		return second == PR_TSC_SIGSEGV ? CHANGE_FOR_GOOD : CHANGE_NOTHING;
 	case PR_CAP_AMBIENT:
 		return second == PR_CAP_AMBIENT_IS_SET ? CHANGE_NOTHING : CHANGE_THREAD;
 	case PR_SET_KEEPCAPS:
@@ -196,6 +199,15 @@ static int forked(int result)
 EXPORTED pid_t fork(void)
 {
 	return forked(NEXT(fork)());
+}
+
+// No handler runs for this one, and its child must not write into the parent's trace.
+EXPORTED pid_t _Fork(void)
+{
+	pid_t child = NEXT(_Fork)();
+	if (child == 0)
+		recording_forget_all();
+	return child;
 }
 
 EXPORTED int daemon(int keep_folder, int keep_streams)

@@ -174,7 +174,8 @@ static void after_fork_in_child(void)
 	life.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	life.running = false;
 	life.wanted &= !atomic_load(&life.transient);
-	atomic_store(&life.pid, life.filtered ? PID_UNKNOWN : getpid());
+	if (atomic_load(&life.pid))
+		atomic_store(&life.pid, life.filtered ? PID_UNKNOWN : getpid());
 	registry_after_fork(true);
 	loader_gate_after_fork(true);
 	thread_forget_all();
@@ -190,10 +191,8 @@ int profattach_agent_start(void)
 	if (!atomic_load(&life.pid))
 		return EPERM;
 	// A fork that had begun when the agent was loaded ran none of its handlers.
-	if (atomic_load(&life.pid) != getpid() && atomic_load(&life.pid) != PID_UNKNOWN) {
-		registry_before_fork();
+	if (atomic_load(&life.pid) != getpid() && atomic_load(&life.pid) != PID_UNKNOWN)
 		after_fork_in_child();
-	}
 	atomic_store(&life.pid, getpid());
 	// The trigger may have stopped the very thread that holds the lock.
 	struct timespec deadline = clock_timespec(clock_now_ns() + 100 * NS_PER_MS);
@@ -219,8 +218,9 @@ int profattach_agent_start(void)
 
 __attribute__((constructor)) static void agent_begin(void)
 {
-	if (getauxval(AT_SECURE) || setting_disables(getenv("PROFATTACH_DISABLE")) ||
-	    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
+	// Providers register even while the agent is off, so their lock needs the handlers.
+	if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0 ||
+	    getauxval(AT_SECURE) || setting_disables(getenv("PROFATTACH_DISABLE")))
 		return;
 	const char *mode = getenv("PROFATTACH_MODE");
 	life.always_on = mode && strncasecmp(mode, "always", strlen("always")) == 0;

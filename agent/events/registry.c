@@ -7,6 +7,8 @@
 #include "common/futex.h"
 #include "common/scope.h"
 
+#define FORK_PATIENCE_NS (250 * NS_PER_MS)
+
 static struct {
 	pthread_mutex_t lock; // A leaf, but for malloc's. Never held during a callback.
 	struct profattach_provider *providers;
@@ -245,7 +247,6 @@ bool registry_enable(int slot, const struct provider_filter *filters, size_t cou
 
 static void slot_switch_off(int slot)
 {
-	free(registry.recordings[slot].filters.items);
 	registry.recordings[slot].filters = (struct filters){ 0 };
 	registry.slots_used &= ~(1U << slot);
 	registry.recordings[slot].serial = 0;
@@ -262,7 +263,9 @@ void registry_disable(int slot)
 	// The callbacks come first, so that what they write still reaches the recording.
 	registry.recordings[slot].serial = 0;
 	providers_call();
+	struct provider_filter *filters = registry.recordings[slot].filters.items;
 	slot_switch_off(slot);
+	free(filters);
 }
 
 void registry_bind(struct profattach_provider *provider, int slot)
@@ -287,20 +290,31 @@ void registry_describe(FILE *out)
 	}
 }
 
+static _Thread_local bool locked_for_fork;
+
+// An allocator whose own fork handler has run keeps the lock's holder waiting until after the fork.
+// The registry is whole wherever it allocates, so the fork may then go ahead.
 void registry_before_fork(void)
 {
-	pthread_mutex_lock(&registry.lock);
+	if ((locked_for_fork = pthread_mutex_trylock(&registry.lock) == 0))
+		return;
+	struct timespec deadline = clock_timespec(clock_now_ns() + FORK_PATIENCE_NS);
+	locked_for_fork = pthread_mutex_clocklock(&registry.lock, CLOCK_MONOTONIC, &deadline) == 0;
 }
 
 void registry_after_fork(bool in_child)
 {
-	if (in_child) {
-		for (int slot = 0; slot < RECORDINGS_MAX; slot++)
-			if (registry.slots_used & 1U << slot)
-				slot_switch_off(slot);
-		for (struct profattach_provider *each = registry.providers; each; each = each->next)
-			if (each->calling && !pthread_equal(each->caller, pthread_self()))
-				each->calling = false;
+	if (!in_child) {
+		if (locked_for_fork)
+			pthread_mutex_unlock(&registry.lock);
+		return;
 	}
-	pthread_mutex_unlock(&registry.lock);
+	registry.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	// The filters are not freed, as the allocator's handler may not have run yet.
+	for (int slot = 0; slot < RECORDINGS_MAX; slot++)
+		if (registry.slots_used & 1U << slot)
+			slot_switch_off(slot);
+	for (struct profattach_provider *each = registry.providers; each; each = each->next)
+		if (each->calling && !pthread_equal(each->caller, pthread_self()))
+			each->calling = false;
 }

@@ -17,6 +17,8 @@ enum {
 	APPEND_PREFETCH_BYTES = 512
 };
 
+__attribute__((visibility("hidden"))) extern atomic_int append_pid; // Of the recorded process.
+
 uint64_t append_learn_tid(void);
 
 // The bits of a record's head that name the calling thread.

@@ -11,11 +11,14 @@ enum {
 };
 
 _Thread_local struct appender appender;
+atomic_int append_pid;
 
 uint64_t append_learn_tid(void)
 {
 	uint64_t bits = (uint64_t)gettid() << TID_SHIFT;
-	atomic_store_explicit(&appender.tid_bits, bits, memory_order_relaxed);
+	// A child of vfork has its parent's thread-locals.
+	if (getpid() == atomic_load(&append_pid))
+		atomic_store_explicit(&appender.tid_bits, bits, memory_order_relaxed);
 	return bits | RECORD_NEW_THREAD;
 }
 

@@ -32,15 +32,15 @@ static size_t slot_body_size(const struct slot *slot)
 
 // Zeroes at `address`, in place of whatever was there, or anywhere when it is NULL. A direct call,
 // because late writers may be using the range, and a hook on mmap would take it for a new one.
-static void *zeroes_map(void *address, size_t size)
+static void *zeroes_map(void *address, size_t size, int sharing)
 {
-	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
+	int flags = sharing | MAP_ANONYMOUS | MAP_NORESERVE | (address ? MAP_FIXED : 0);
 	return (void *)syscall(SYS_mmap, address, size, PROT_READ | PROT_WRITE, flags, -1, 0L);
 }
 
 static struct slot *slot_create(void)
 {
-	uint8_t *range = zeroes_map(NULL, slot_range_size());
+	uint8_t *range = zeroes_map(NULL, slot_range_size(), MAP_PRIVATE);
 	if (range == MAP_FAILED)
 		return NULL;
 	struct slot *slot = (struct slot *)range;
@@ -51,11 +51,12 @@ static struct slot *slot_create(void)
 
 static void slot_unmap(struct slot *slot)
 {
-	(void)zeroes_map(slot->lease, slot_range_size() - SLOT_LEASE_OFFSET);
+	(void)zeroes_map(slot->lease, slot_range_size() - SLOT_LEASE_OFFSET, MAP_PRIVATE);
 	uint8_t *body = slot->catalog;
 	slot->catalog = NULL;
+	// Shared memory does not count against the process's limit on data.
 	if (body && slot->abandoned)
-		(void)zeroes_map(body, slot_body_size(slot));
+		(void)zeroes_map(body, slot_body_size(slot), MAP_SHARED);
 	else if (body)
 		(void)munmap(body, slot_body_size(slot));
 }
@@ -139,6 +140,7 @@ int recording_open(int buffers_fd, int lease_fd, const char **why_out)
 			      mapped ? "the buffers have a layout that this agent does not know"
 				     : no_memory);
 	}
+	atomic_store(&append_pid, getpid());
 	slot_start(slot);
 	unwind_observe_modules(append_module);
 	unwind_forget();

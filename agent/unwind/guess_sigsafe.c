@@ -66,13 +66,22 @@ static bool may_have_called_bare_code(struct walk *walk, uintptr_t return_addres
 	return true;
 }
 
+// The thread's own stack is read in place, but the program may since have put a guard page in it.
+static bool record_is_readable(const struct frame *frame, uintptr_t fp)
+{
+	uintptr_t last = fp + WORD;
+	return page_start(last) == page_start(frame->registers[DWARF_SP]) ||
+	       (page_is_readable(last) &&
+		(page_start(fp) == page_start(last) || page_is_readable(fp)));
+}
+
 static enum step follow_frame_pointer(struct walk *walk)
 {
 	const struct frame *frame = &walk->frame;
 	uintptr_t fp = frame->registers[DWARF_FP], return_address, link;
 	if (!frame_knows(frame, DWARF_FP) || fp % WORD ||
-	    fp - frame->registers[DWARF_SP] > FRAME_SIZE_MAX || !walk_read(walk, fp, &link) ||
-	    !walk_read(walk, fp + WORD, &return_address) ||
+	    fp - frame->registers[DWARF_SP] > FRAME_SIZE_MAX || !record_is_readable(frame, fp) ||
+	    !walk_read(walk, fp, &link) || !walk_read(walk, fp + WORD, &return_address) ||
 	    !may_have_called_bare_code(walk, return_address))
 		return STEP_CUT;
 	return return_through(walk, fp + WORD, true);

@@ -1,5 +1,6 @@
 // Has the kernel do the reading, as it answers a bad address with an error.
 #include "agent/unwind/memory.h"
+#include "agent/unwind/process.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -42,8 +43,10 @@ static bool fetch(struct peeker *peeker, uintptr_t address, void *out, size_t si
 		peeker->tid = (int)raw_syscall(SYS_gettid, 0, 0, 0, 0, 0);
 	peeker->local = (struct iovec){ out, size };
 	peeker->remote = (struct iovec){ (void *)address, size };
-	long got = raw_syscall(SYS_process_vm_readv, peeker->tid, (long)&peeker->local, 1,
-			       (long)&peeker->remote, 1);
+	long got = -EPERM;
+	if (!atomic_load_explicit(&unwind_process.filtered, memory_order_relaxed))
+		got = raw_syscall(SYS_process_vm_readv, peeker->tid, (long)&peeker->local, 1,
+				  (long)&peeker->remote, 1);
 	if (got < 0 && got != -EFAULT) {
 		if (peeker->fallback == FALLBACK_PROBE)
 			return probe_and_copy(address, out, size);

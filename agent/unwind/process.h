@@ -19,7 +19,8 @@ struct unwind_process {
 	uintptr_t load_counters[LOAD_COUNTERS_MAX];
 	size_t load_counter_count;
 
-	shared_word epoch; // Never 0. Moves on when everything is to be announced again.
+	atomic_bool filtered; // By seccomp, in a way that may kill for process_vm_readv.
+	shared_word epoch;    // Never 0. Moves on when everything is to be announced again.
 	bool (*_Atomic announce)(const struct module_notice *module);
 };
 

@@ -21,8 +21,10 @@ struct workspace *walk_workspace(struct walk *walk)
 {
 	for (size_t i = 0; !walk->workspace && i < WORKSPACES; i++) {
 		struct workspace *workspace = &walk->tables->workspaces[i];
-		if (atomic_load_explicit(&workspace->taken, memory_order_relaxed) ||
-		    atomic_exchange_explicit(&workspace->taken, true, memory_order_acquire))
+		// Two walks cannot be at one address, so that one was left by a longjmp.
+		const void *owner = atomic_load_explicit(&workspace->owner, memory_order_relaxed);
+		if (owner != walk &&
+		    (owner || !atomic_compare_exchange_strong(&workspace->owner, &owner, walk)))
 			continue;
 		peeker_reset(&workspace->peeker, walk->fallback);
 		walk->workspace = workspace;

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 extern void *__libc_stack_end;
@@ -70,6 +71,7 @@ static void examine_process(void)
 bool unwind_start(void)
 {
 	static pthread_once_t examined = PTHREAD_ONCE_INIT;
+	atomic_store(&unwind_process.filtered, prctl(PR_GET_SECCOMP) > 0);
 	if (atomic_load(&unwind_process.tables))
 		return true;
 	(void)pthread_once(&examined, examine_process);

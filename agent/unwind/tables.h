@@ -67,7 +67,7 @@ struct memo {
 
 // What a walk that misses the caches borrows, to stay small on the stack.
 struct workspace {
-	_Alignas(64) atomic_bool taken;
+	_Alignas(64) const void *_Atomic owner; // The walk, or NULL.
 	struct peeker peeker;
 	struct cfi_scratch cfi;
 	struct image image;

@@ -91,7 +91,7 @@ unwind(const struct origin *origin, int fallback, size_t skip, uintptr_t *frames
 			break;
 	}
 	if (walk.workspace)
-		atomic_store_explicit(&walk.workspace->taken, false, memory_order_release);
+		atomic_store_explicit(&walk.workspace->owner, NULL, memory_order_release);
 
 	size_t count = (size_t)(walk.next - frames);
 	if (step == STEP_WHOLE)

@@ -98,4 +98,5 @@ def test_the_agent_needs_only_libc_and_exports_only_its_own_and_the_interposed_n
     names = listing("nm", "-D", "--defined-only", "-j").split()
     assert sorted(name for name in names if not name.startswith("profattach_")) == sorted(
         "fork forkpty daemon syscall prctl unshare setns capset setuid setgid seteuid setegid "
-        "setreuid setregid setresuid setresgid setgroups initgroups close_range clone".split())
+        "setreuid setregid setresuid setresgid setgroups initgroups close_range clone "
+        "_Fork".split())

@@ -99,13 +99,13 @@ static int root_change(void)
 	return chroot(".");
 }
 
-// Kills for new threads and for sockets, in every thread.
-static int filter_install(void)
+// Kills for either call, in every thread.
+static int filter_add(unsigned one, unsigned other)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_clone3, 2, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_socket, 1, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, one, 2, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ, other, 1, 0),
 		BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
 		BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
 	};
@@ -114,6 +114,11 @@ static int filter_install(void)
 		       ? -1
 		       : (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
 				      SECCOMP_FILTER_FLAG_TSYNC, &program);
+}
+
+static int filter_install(void)
+{
+	return filter_add(SYS_clone3, SYS_socket);
 }
 
 static void *serve(void *unused);
@@ -161,8 +166,12 @@ static void *serve(void *unused)
 	return unused;
 }
 
-int main(void)
+// With arguments, it execs them under a filter instead.
+int main(int argc, char **argv)
 {
+	if (argc > 1)
+		return filter_add(SYS_process_vm_readv, SYS_perf_event_open) ||
+		       execv(argv[1], argv + 1);
 	(void)setvbuf(stdout, NULL, _IOLBF, 0);
 	(void)serve(NULL);
 	return 0;

@@ -8,7 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -93,11 +95,50 @@ static int unshared_close(void)
 	return poll(&(struct pollfd){ ends[0], POLLIN }, 1, 10000) != 1;
 }
 
+static int counter_forbid(void)
+{
+	if (prctl(PR_SET_TSC, PR_TSC_SIGSEGV) < 0)
+		return -1;
+	for (volatile int i = 0; i < 100000000; i++)
+		;
+	return 0;
+}
+
+static int child_with_data_limit(void)
+{
+	pid_t child = fork();
+	if (!child)
+		_exit(setrlimit(RLIMIT_DATA, &(struct rlimit){ 100 << 20, 100 << 20 }) ||
+		      !malloc(1 << 20));
+	return child_status(child);
+}
+
+// Has no unwind data, and a frame pointer into `junk`.
+void spin_with_frame_pointer(const void *junk);
+__asm__("spin_with_frame_pointer: push %rbp; mov %rdi, %rbp; mov $300000000, %ecx\n"
+	"1: dec %ecx; jnz 1b; pop %rbp; ret");
+
+static int late_guard_page(void)
+{
+	enum {
+		PAGE = 4096
+	};
+	_Alignas(PAGE) volatile char area[3 * PAGE] = { 0 };
+	burn_ms(50);
+	if (mprotect((char *)area + PAGE, PAGE, PROT_NONE) < 0)
+		return -1;
+	spin_with_frame_pointer((char *)area + PAGE + 64);
+	return mprotect((char *)area + PAGE, PAGE, PROT_READ | PROT_WRITE);
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argv[argc - 1];
 	if ((strcmp(kind, "tiny-alternate-stack") == 0 && tiny_alternate_stack()) ||
 	    (strcmp(kind, "fork-with-own-malloc") == 0 && fork_with_own_malloc()) ||
+	    (strcmp(kind, "no-cycle-counter") == 0 && counter_forbid()) ||
+	    (strcmp(kind, "data-limit") == 0 && child_with_data_limit()) ||
+	    (strcmp(kind, "late-guard-page") == 0 && late_guard_page()) ||
 	    (strcmp(kind, "raw-clone") == 0 && raw_clone()) ||
 	    (strcmp(kind, "unshared-close") == 0 && unshared_close()))
 		return 1;

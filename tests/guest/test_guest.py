@@ -164,9 +164,20 @@ def test_a_signal_that_is_unblocked_after_detach_is_harmless(spawn, record, rate
 
 
 @pytest.mark.parametrize("kind", ["tiny-alternate-stack", "fork-with-own-malloc", "raw-clone",
-                                  "raw-exit", "unshared-close"])
+                                  "raw-exit", "unshared-close", "no-cycle-counter", "data-limit",
+                                  "late-guard-page"])
 def test_rare_habits_work_as_without_the_agent(kind):
-    assert profattach("record", "--", program("guest_rare"), kind).stdout == "done\n"
+    done = profattach("record", "-e", "cpu", "--providers", "*", "--no-children", "--",
+                      program("guest_rare"), kind)
+    assert done.stdout == "done\n"
+
+
+def test_an_inherited_filter_that_kills_for_reading_memory_is_survived(spawn):
+    target = spawn(program("guest_habits"), CLI, "run", "--", program("guest_habits"))
+    assert target.line() == f"0 {target.pid}"
+    done = profattach("record", target.pid, "-e", "wall", "-d", "300ms", "--no-load")
+    assert re.search(r"guest_habits +serve", done.stdout)
+    do(target, "first")
 
 
 def test_throwing_loading_and_forking_a_large_heap_finish_at_the_top_rate():

@@ -8,6 +8,7 @@
 
 enum {
 	// For each source. A real one has at most a few for each thread.
+	RENEWALS_MAX = 4096, // In one pass.
 	PARKED_MAX = 1 << 16
 };
 
@@ -123,7 +124,8 @@ static inline void record_write(struct merge *merge, const struct run *run, uint
 	uint32_t type = (head >> RECORD_TYPE_SHIFT) & RECORD_TYPE_MAX;
 	uint32_t size = (head & RECORD_SIZE_MAX) - sizeof(struct record);
 	uint32_t tid = (uint32_t)(head >> TID_SHIFT);
-	if (head & RECORD_NEW_THREAD)
+	// Each costs a look in /proc, and a target could claim one in every record.
+	if (head & RECORD_NEW_THREAD && merge->renewals++ < RENEWALS_MAX)
 		thread_table_renew(&source->threads, tid);
 	if (type == RECORD_TYPE_MODULE) {
 		address_space_notice(source->space, memcpy(merge->copy, body, size), size,
@@ -204,6 +206,7 @@ static void heap_fill(struct merge *merge)
 
 void merge_run(struct merge *merge)
 {
+	merge->renewals = 0;
 	heap_fill(merge);
 	struct cursor *heap = BYTES_ITEMS(struct cursor, &merge->heap);
 	size_t count = BYTES_COUNT(struct cursor, &merge->heap);

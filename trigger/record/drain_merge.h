@@ -11,6 +11,7 @@ struct merge {
 	struct bytes waiting; // The struct run that the next merge starts from.
 	struct bytes parked;  // Each a struct run that starts with a record that is not committed.
 	struct bytes heap;
+	size_t renewals; // Thread ids that this pass has taken for reused.
 	uint64_t copy[CHUNK_SIZE /
 		      sizeof(uint64_t)]; // A stack or notice, out of the target's reach.
 };

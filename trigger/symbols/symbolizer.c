@@ -11,6 +11,7 @@
 
 enum {
 	RECENT_BITS = 10,
+	SEEN_MAX = 1 << 20,
 	STRAYS_MAX = 1 << 16,
 	JIT_UPDATE_NS = 50 * NS_PER_MS,
 };
@@ -147,7 +148,8 @@ static bool address_see(struct address_space *space, uint64_t address)
 	struct symbolizer *symbolizer = space->symbolizer;
 	uint32_t number = layout_find(&space->layout, address), count = symbolizer->seen.count;
 	uint64_t key[] = { number, address };
-	if (!number || intern_add(&symbolizer->seen, key, sizeof(key)) != count)
+	if (!number || count >= SEEN_MAX ||
+	    intern_add(&symbolizer->seen, key, sizeof(key)) != count)
 		return number;
 
 	struct region region = regions_get(&symbolizer->shared.regions, number);
