@@ -74,6 +74,8 @@ static void state_enter(const char *mode)
 		filter_install(SYS_reboot, SECCOMP_RET_KILL_PROCESS);
 	if (IS("undumpable"))
 		CHECK(prctl(PR_SET_DUMPABLE, 0) == 0);
+	if (IS("switched-off"))
+		CHECK(setenv("PROFATTACH_DISABLE", "1", 1) == 0);
 	if (IS("chroot"))
 		CHECK(chroot(".") == 0);
 	if (IS("no-threads"))
@@ -96,6 +98,13 @@ int main(int argc, char **argv)
 		CHECK(pthread_atfork(stay, NULL, NULL) == 0);
 		if (fork() == 0)
 			_exit(0);
+	} else if (IS("vfork")) {
+		// NOLINTBEGIN: a child that dwells in its parent's memory is the point.
+		if (vfork() == 0) {
+			stay();
+			_exit(0);
+		}
+		// NOLINTEND
 	} else if (IS("coroutine")) {
 		coroutine_run();
 	} else if (IS("small-stack")) {

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import pytest
-from support.loading import (PROFILER, attach, await_blocked, busy, finish, has_agent, proc, record,
-                             start)
+from support.loading import (PROFILER, attach, await_blocked, busy, children, finish, has_agent,
+                             proc, record, start)
 from support import CLI, profattach, program, wait_until
 
 LOADS = int(os.environ.get("PROFATTACH_LOADS", 100))
@@ -83,6 +83,24 @@ def test_an_unsafe_place_times_out_untouched_and_works_once_left(spawn, place, w
     assert target.ask() == "left"
     if place != "small-stack":
         attach(target.pid)
+
+
+def test_neither_side_of_a_vfork_is_used(spawn):
+    target = start(spawn, program("load_placed"), "vfork")
+    for pid, words in ((children(target.pid)[0], "vfork"), (target.pid, "cannot be interrupted")):
+        assert words in profattach("attach", pid, PROFILER, "--timeout", "500ms", status=6).stderr
+    assert target.ask() == "left" and not has_agent(target.pid)
+
+
+def test_failed_loads_leave_no_mapping_behind(spawn):
+    """An agent that is switched off from inside fails each load at its very last step."""
+    target = start(spawn, program("load_placed"), "switched-off")
+
+    def mappings_after_a_load():
+        assert "cannot start" in attach(target.pid, status=1).stderr
+        wait_until(lambda: len(os.listdir(f"/proc/{target.pid}/task")) == 1, "the loader to end")
+        return proc(target.pid, "maps")
+    assert mappings_after_a_load() == mappings_after_a_load()
 
 
 def test_a_child_forked_during_the_load_is_whole(spawn):

@@ -4,7 +4,7 @@
 #include "common/clock.h"
 
 #define HANDLERS_CPU_NS (300 * NS_PER_US)
-#define FORKS_PATIENCE_NS (100 * NS_PER_MS)
+#define FORKS_PATIENCE_NS (500 * NS_PER_MS)
 
 static bool mailbox_read(const struct launch *launch, struct mailbox *mailbox)
 {
@@ -58,7 +58,7 @@ static bool runner_is_clear(const struct launch *launch, struct runner *runner)
 	return cpu_ns - runner->cpu_ns > HANDLERS_CPU_NS;
 }
 
-// A fork that was already running the program's own handlers passes by the gate.
+// Waits for the forks that are under way, which run no handler that was added meanwhile.
 static void forks_wait(const struct launch *launch)
 {
 	SCOPED_BYTES struct bytes tids = { 0 };
@@ -110,5 +110,9 @@ bool errand_follow(const struct launch *launch, const struct bytes *library,
 	if (done && !launch->errand->alone)
 		(void)program_write(launch->program, launch->stub.gate_pointer, &none,
 				    sizeof(none));
+	// The forks that waited began before the agent had fork handlers, so the agent must not be
+	// asked to load a profiler until they are over.
+	if (done && !launch->errand->alone && launch->errand->source != SOURCE_MAPPED)
+		forks_wait(launch);
 	return done;
 }

@@ -195,7 +195,7 @@ void code_jump_targets(struct image *image, struct range function, struct bytes 
 	for (uint64_t at = 1; code && at < size; at++) {
 		uint8_t opcode = code[at - 1];
 		bool far = opcode == 0xe9 || (at > 1 && code[at - 2] == 0x0f && opcode >> 4 == 0x8);
-		int32_t distance = (int8_t)code[at];
+		int32_t distance = code[at] - (code[at] > INT8_MAX ? 256 : 0);
 		if (far && at + sizeof(distance) <= size)
 			memcpy(&distance, code + at, sizeof(distance));
 		else if (opcode != 0xeb && opcode >> 4 != 0x7)
