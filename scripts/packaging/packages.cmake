@@ -4,8 +4,8 @@ set(CPACK_PACKAGE_CONTACT
 	CACHE STRING "The Maintainer field of the .deb")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "${PROJECT_DESCRIPTION}")
 set(CPACK_PACKAGE_DESCRIPTION
-"Records CPU, wall-clock and heap profiles and typed events from a native or
-.NET process without restarting it, and turns them into tables and flame
+"Records CPU, wall-clock and heap profiles and typed events from a native
+or .NET process without restarting it, and turns them into tables and flame
 graphs. The package has the command, the agent, a library for launchers, and
 the headers for writing profilers.")
 set(CPACK_PACKAGE_FILE_NAME profattach-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
@@ -22,11 +22,10 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS bash-completion)
-set(control ${CMAKE_CURRENT_BINARY_DIR}/control)
-file(WRITE ${control}/triggers "activate-noawait ldconfig\n")
-file(WRITE ${control}/shlibs
+set(shlibs ${CMAKE_CURRENT_BINARY_DIR}/shlibs)
+file(WRITE ${shlibs}
 	"libprofattach ${PROJECT_VERSION_MAJOR} profattach (>= ${PROJECT_VERSION})\n")
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/triggers ${control}/shlibs)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${shlibs})
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 # The files whose code ends up inside ours: static archives, and xxHash, which is all in its header.

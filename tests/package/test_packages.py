@@ -19,7 +19,6 @@ for folder in /usr /etc /var; do
         -o "lowerdir=$folder,upperdir=layers$folder,workdir=layers$folder.work"
 done
 dpkg --install --no-triggers --path-include='*' "$1" >&2
-ldconfig
 for folder in "${@:2}"; do
     mount -t tmpfs tmpfs "$folder"
 done
