@@ -113,7 +113,7 @@ def test_values_files_and_programs_are_completed_by_their_place(complete):
     Path("old trace.nettrace").touch()
     Path("debug files").mkdir()
     Path("debug.txt").touch()
-    Path("mine.so").touch()
+    Path("qzmine.so").touch()
     for typed, expected in [
         ("help rep", "help report"),
         ("--json rep", "--json report"),
@@ -122,18 +122,18 @@ def test_values_files_and_programs_are_completed_by_their_place(complete):
         ("top 1 --measure pe", "top 1 --measure peak"),
         ("record -e wa", "record -e wall"),
         ("record --profilers=cpu,wa", "record --profilers=cpu,wall"),
-        ("record -e cpu,./mi", "record -e cpu,./mine.so"),
+        ("record -e cpu,./qzm", "record -e cpu,./qzmine.so"),
         ("report ol", r"report old\ trace.nettrace"),
         ("report --limit 5 --by-total ol", r"report --limit 5 --by-total old\ trace.nettrace"),
         ("report --limit ol", "report --limit ol"),
         ("report a.nettrace ol", "report a.nettrace ol"),
         ("report --diff=ol", r"report --diff=old\ trace.nettrace"),
         ("report --debug-dir deb", r"report --debug-dir debug\ files"),
-        ("attach --data a:b 1 mi", "attach --data a:b 1 mine.so"),
-        ("attach mi", "attach mi"),
+        ("attach --data a:b 1 qzm", "attach --data a:b 1 qzmine.so"),
+        ("attach qzm", "attach qzm"),
         ("run -- sha256su", "run -- sha256sum"),
         ("run --wait sha256su", "run --wait sha256sum"),
-        ("run sha256sum mi", "run sha256sum mine.so"),
+        ("run sha256sum qzm", "run sha256sum qzmine.so"),
         ("record --providers=A:1 -- sha256su", "record --providers=A:1 -- sha256sum"),
         ("record -- sha256sum ol", r"record -- sha256sum old\ trace.nettrace"),
         ("record -- sha256sum --dura", "record -- sha256sum --dura"),
@@ -145,8 +145,9 @@ def test_a_process_is_completed_by_pid_and_by_a_name_that_stays_text(spawn, comp
     name = "zq $(touch x)"
     target = start_plain(spawn, shutil.copy(program("attach_busy"), Path(name).resolve()))
     os.remove(name)
-    # Only a match is followed by a space.
-    assert complete(f"profattach record -d 1s {target.pid}").endswith(f" {target.pid} ")
+    # Only a match is followed by a space, unless a longer PID begins with the same digits.
+    line = complete(f"profattach record -d 1s {target.pid}")
+    assert line.endswith(f" {target.pid} ") or any(Path("/proc").glob(f"{target.pid}?*"))
     assert complete("profattach status 4194305").endswith("4194305")
     line = complete("profattach status zq")
     assert shlex.split(line) == ["profattach", "status", name] and not Path("x").exists()

@@ -29,10 +29,11 @@ static void lines_print(FILE *out, const char *text)
 
 static void head_print(FILE *out, const char *name, const char *summary)
 {
-	(void)fprintf(out,
-		      ".TH %s 1 \"\" \"profattach %s\" \"profattach Manual\"\n.nr HY 0\n.nh\n.ad l\n"
-		      ".SH NAME\n%s \\- ",
-		      name, VERSION_TEXT, name);
+	(void)fprintf(
+		out,
+		".TH %s 1 \"\" \"profattach %s\" \"profattach Manual\"\n.nr HY 0\n.nh\n.ad l\n"
+		".SH NAME\n%s \\- ",
+		name, VERSION_TEXT, name);
 	lines_print(out, summary);
 }
 
@@ -135,7 +136,8 @@ static bool page_write(const char *folder, const struct command *command,
 	if (!output_open(&output, path, err))
 		return false;
 	FILE *out = output_begin(&output);
-	head_print(out, name, command ? command->summary : "Attach a profiler to a running Linux process");
+	head_print(out, name,
+		   command ? command->summary : "Attach a profiler to a running Linux process");
 	if (command)
 		command_print(out, command);
 	else
