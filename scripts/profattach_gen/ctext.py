@@ -1,7 +1,7 @@
 """Makes C identifiers and literals of a manifest's text, which reaches the code in no other way."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 KEYWORDS = frozenset("""
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await
@@ -29,9 +29,12 @@ class Names:
     """Hands out each name once. A second `a` is `a_2`."""
 
     def __init__(self, ignore_case: bool = False) -> None:
-        self.key: Callable[[str], str] = str.lower if ignore_case else str
+        self.ignore_case = ignore_case
         self.taken: set[str] = set()
         self.last_number: dict[str, int] = {}
+
+    def key(self, name: str) -> str:
+        return name.lower() if self.ignore_case else name
 
     def claim(self, wanted: str, *suffixes: str) -> str:
         """Also keeps the name with each of the suffixes."""

@@ -210,7 +210,6 @@ profattach_lttng_fire_(const struct profattach_lttng_provider_ *provider,
 	int errno_before = errno;
 	unsigned char small[PROFATTACH_LTTNG_SMALL_];
 	struct profattach_packer_ to = profattach_gen_packer_(small, sizeof(small));
-	small[0] = 0; // Compilers warn of an empty payload otherwise.
 	if (pack)
 		pack(&to, values);
 	if (pack && to.size > to.capacity && to.size < PROFATTACH_LTTNG_TOO_LARGE_) {
@@ -232,7 +231,7 @@ profattach_lttng_fire_(const struct profattach_lttng_provider_ *provider,
 				to.size <= to.capacity ? to.data : PROFATTACH_NULL_, to.size,
 				caller);
 	provider->read_unlock();
-	if (to.data != small)
+	if (to.capacity > sizeof(small))
 		(void)munmap(to.data, to.capacity);
 	errno = errno_before;
 }

@@ -20,6 +20,9 @@ static const struct profattach_field profattach_gen_blob_[] __attribute__((
 
 PROFATTACH_INLINE_ struct profattach_packer_ profattach_gen_packer_(void *data, size_t capacity)
 {
+	// GCC warns of overflows on paths that cannot be taken, unless it loses sight of the
+	// buffer.
+	__asm__("" : "+r"(data));
 	struct profattach_packer_ to = { PROFATTACH_CAST_(unsigned char *, data), capacity, 0 };
 	return to;
 }
@@ -85,7 +88,7 @@ PROFATTACH_INLINE_ void profattach_gen_put_items_(struct profattach_packer_ *to,
 			profattach_gen_packer_(profattach_data_, sizeof(profattach_data_));        \
 		pack(&profattach_to_, &(values));                                                  \
 		if (profattach_to_.size <= sizeof(profattach_data_)) {                             \
-			profattach_event_write(event, profattach_data_, profattach_to_.size);      \
+			profattach_event_write(event, profattach_to_.data, profattach_to_.size);   \
 			break;                                                                     \
 		}                                                                                  \
 		type profattach_kept_ = values;                                                    \

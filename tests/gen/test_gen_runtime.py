@@ -26,7 +26,7 @@ def app(manifest, providers, tmp_path_factory):
     folder = tmp_path_factory.mktemp("runtime")
     generate(manifest, folder, "--lttng")
     (folder / "app.c").write_text(oracle.program_of(providers), encoding="utf-8")
-    run("cc", "-std=c11", *STRICT, folder / "app.c", "-o", folder / "app", *LINK, "-ldl")
+    run("cc", "-std=c11", "-O2", *STRICT, folder / "app.c", "-o", folder / "app", *LINK, "-ldl")
     return folder / "app"
 
 
