@@ -133,7 +133,8 @@ static void allocation_deliver(struct profattach_allocation *allocation)
 		return;
 	allocation->frames = frame;
 	allocation->frame_count = (size_t)(last - frame) + 1;
-	sampled_add(&heap_state->scratch.sampled, (uintptr_t)allocation->address);
+	if (heap_state->mean_bytes > 1)
+		sampled_add(&heap_state->scratch.sampled, (uintptr_t)allocation->address);
 	heap_state->on_alloc(allocation);
 }
 

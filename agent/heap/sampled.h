@@ -19,9 +19,11 @@ struct sampled {
 	} buckets[SAMPLED_BUCKETS];
 };
 
+// Neighbouring blocks are often freed together, so those of one KiB share a cache line of `taken`.
 static inline uint32_t sampled_bucket(uintptr_t block)
 {
-	return (uint32_t)(block * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SAMPLED_BITS));
+	uint64_t region = (block >> 10) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SAMPLED_BITS);
+	return (uint32_t)(region ^ (block >> 4) % 64);
 }
 
 // Relaxed: whatever handed the block to this thread has ordered its addition too.
