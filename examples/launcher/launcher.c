@@ -15,7 +15,7 @@ static struct profattach_cancel *stop;
 static void on_interrupt(int number)
 {
 	(void)number;
-	profattach_cancel_request(stop);
+	profattach_cancel_request(stop); // NOLINT(bugprone-signal-handler): it is signal-safe.
 }
 
 static void on_progress(const struct profattach_progress *progress, void *context)
