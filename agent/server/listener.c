@@ -13,6 +13,8 @@
 #include <sys/socket.h>
 
 #define QUIET_NS (3 * NS_PER_S)
+// A wake is a queued signal, which is lost while the user has no room for another.
+#define LOST_WAKE_NS (100 * NS_PER_MS)
 enum {
 	CONNECTIONS_MAX = 64,
 	POLL_PIPE = 0,
@@ -95,8 +97,10 @@ static void clients_serve(struct listener *listener, unsigned seen, uint64_t due
 {
 	struct pollfd *polled = listener->polled;
 	polled[POLL_PIPE] = (struct pollfd){ stopping ? -1 : pipe_socket(), POLLIN };
+	bool working = false;
 	for (size_t i = 0; i < listener->count; i++) {
 		const struct connection *connection = listener->connections[i];
+		working |= connection->phase == WORKING;
 		polled[POLL_CONNECTIONS + i] =
 			(struct pollfd){ connection->phase == WORKING ? -1 : connection->fd,
 					 connection->phase == WRITING ? POLLOUT : POLLIN };
@@ -104,6 +108,8 @@ static void clients_serve(struct listener *listener, unsigned seen, uint64_t due
 			due_ns = connection_deadline_ns(connection);
 	}
 	uint64_t now_ns = clock_now_ns();
+	if (due_ns > now_ns + LOST_WAKE_NS && (working || !host_is_idle()))
+		due_ns = now_ns + LOST_WAKE_NS;
 	struct timespec left = clock_timespec(due_ns > now_ns ? due_ns - now_ns : 0);
 	// Polling more descriptors than the program's limit allows is an error; do not spin on it.
 	if (private_poll(polled, POLL_CONNECTIONS + listener->count, seen,
