@@ -1,9 +1,15 @@
 // Fills in errors.
 #include "trigger/base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+bool errno_is_shortage(void)
+{
+	return errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+}
 
 void error_set(struct profattach_error *err, enum profattach_cause cause, int os_errno,
 	       const char *remedy, const char *format, ...)

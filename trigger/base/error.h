@@ -16,6 +16,10 @@ __attribute__((format(printf, 5, 6))) void error_set(struct profattach_error *er
 	fail(err, PROFATTACH_FAILED, 0, "free some memory, or raise the limit, and try again",     \
 	     "out of memory")
 
+// Whether a call failed for this process's lack of descriptors or memory, which says nothing of
+// what it was looking for.
+bool errno_is_shortage(void);
+
 // For a call that fails only when the machine is short of descriptors, threads or memory.
 #define fail_system(err, doing)                                                                    \
 	fail(err, PROFATTACH_FAILED, errno, "check the limits in 'ulimit -a' and try again",       \

@@ -116,7 +116,7 @@ bool event_connect(const struct process *process, const struct event *event, int
 	struct named_event *page = event->page;
 	unsigned answers = atomic_load(&page->answers);
 	SCOPED_FD int fd = pipe_connect(process, event);
-	if (fd < 0) {
+	if (fd < 0 && !errno_is_shortage()) {
 		atomic_store(&page->wanted, 1);
 		atomic_fetch_add(&page->wake, 1);
 		futex_wake(&page->wake);

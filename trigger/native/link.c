@@ -131,12 +131,6 @@ static bool agent_is_coming(const struct process *process)
 	       !(process_stat_field(&line, STAT_FLAGS) & FORKED_WITHOUT_EXEC);
 }
 
-static bool fail_ended(const struct process *process, struct profattach_error *err)
-{
-	return fail(err, PROFATTACH_NO_PROCESS, 0, "start the program again",
-		    "process %d has ended", process->pid);
-}
-
 static bool agent_start(const struct link *link, enum link_absence absence,
 			struct profattach_error *err)
 {
@@ -157,6 +151,7 @@ static bool link_open(struct link *link, enum link_absence absence, struct profa
 	bool looked = false, loaded = false;
 	for (;; pause_ns += pause_ns < 5 * NS_PER_MS ? pause_ns / 2 : 0) {
 		link_release(link);
+		errno = 0;
 		if (event_find(process, &link->event)) {
 			looked = false;
 			if (event_map(process, &link->event) &&
@@ -164,6 +159,10 @@ static bool link_open(struct link *link, enum link_absence absence, struct profa
 				return false;
 			if (link->fd >= 0)
 				return greet(link, err);
+			if (errno_is_shortage())
+				return fail_system(err, "reach the agent");
+		} else if (errno_is_shortage()) {
+			return fail_system(err, "look for the agent");
 		} else if (process_has_ended(process)) {
 			return fail_ended(process, err);
 		} else if (!looked && !loaded) {

@@ -18,7 +18,8 @@ static bool plan_add(struct plan *plan, char *name, struct profattach_error *err
 	struct profiler_file *file = &plan->profilers[plan->profiler_count];
 	file->fd = -1;
 	if (!profiler_file_open(name, file, err))
-		return is_path ? false
+		return is_path || err->cause != PROFATTACH_PROFILER_FAILED
+			       ? false
 			       : fail(err, PROFATTACH_BAD_ARGUMENT, 0,
 				      "-e takes cpu, wall, heap, or the path of a profiler's "
 				      "library",

@@ -3,6 +3,7 @@
 
 #include "common/clock.h"
 #include "trigger/native/roster.h"
+#include "trigger/process/checks.h"
 
 #include <poll.h>
 #include <sys/sysinfo.h>
@@ -150,9 +151,7 @@ bool recorder_run(const struct process *process, const struct gate *gate,
 	// If the process is still there after this, its PID cannot have passed to another.
 	bool ran = roster_begin(roster, process->pid, err) &&
 		   (gate || !process_has_ended(process) ||
-		    process_has_ended(&roster->members->process) ||
-		    fail(err, PROFATTACH_NO_PROCESS, 0, "start the program again",
-			 "process %d has ended", process->pid));
+		    process_has_ended(&roster->members->process) || fail_ended(process, err));
 	recorder.start_ns = clock_now_ns();
 	ran = ran && loop(&recorder, result_out, err);
 	uint64_t elapsed_ns = clock_now_ns() - recorder.start_ns;

@@ -3,6 +3,7 @@
 
 #include "trigger/base/install.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 bool profiler_file_open(const char *name, struct profiler_file *file, struct profattach_error *err)
@@ -12,6 +13,8 @@ bool profiler_file_open(const char *name, struct profiler_file *file, struct pro
 	bool is_built_in = !strchr(name, '/') && install_find(relative, built_in, err);
 	if (realpath(is_built_in ? built_in : name, file->path))
 		file->fd = open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (file->fd < 0 && errno_is_shortage())
+		return fail_system(err, "open the profiler's library");
 	return file->fd >= 0 || fail(err, PROFATTACH_PROFILER_FAILED, errno,
 				     "give the path of the profiler's shared library",
 				     "cannot open the library '%s'", name);

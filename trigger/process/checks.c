@@ -83,17 +83,24 @@ static bool is_held(const struct process *process, struct bytes *status)
 	return true;
 }
 
-static bool fail_ended(const struct process *process, struct profattach_error *err)
+bool fail_ended(const struct process *process, struct profattach_error *err)
 {
 	return fail(err, PROFATTACH_NO_PROCESS, 0, "start the program again",
 		    "process %d has ended", process->pid);
 }
 
+static bool fail_unread(const struct process *process, struct profattach_error *err)
+{
+	return errno_is_shortage() ? fail_system(err, "read /proc") : fail_ended(process, err);
+}
+
 bool process_check_running(const struct process *process, struct profattach_error *err)
 {
 	SCOPED_BYTES struct bytes status = { 0 };
-	if (process_has_ended(process) || !process_read(process, "status", &status))
+	if (process_has_ended(process))
 		return fail_ended(process, err);
+	if (!process_read(process, "status", &status))
+		return fail_unread(process, err);
 	if (*process_status_field(&status, "State") == 'T')
 		return fail(err, PROFATTACH_TIMED_OUT, 0,
 			    "let it go on with 'kill -CONT PID', or 'fg' in its shell",
@@ -143,7 +150,7 @@ static bool fail_access(const struct process *process, struct profattach_error *
 	struct stat owner;
 	if (!process_read(process, "status", &status) ||
 	    fstatat(process->live_fd, "mem", &owner, 0) < 0)
-		return fail_ended(process, err);
+		return fail_unread(process, err);
 	if (!caller_is_capable(CAP_SYS_PTRACE)) {
 		unsigned uid = other_id(&status, "Uid", geteuid());
 		if (uid != geteuid())

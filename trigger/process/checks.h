@@ -3,6 +3,9 @@
 
 #include "trigger/process/process.h"
 
+// Says that the process has ended, and is false.
+bool fail_ended(const struct process *process, struct profattach_error *err);
+
 // False when the process is stopped, frozen or held by a debugger, so that it cannot answer.
 bool process_check_running(const struct process *process, struct profattach_error *err);
 

@@ -83,9 +83,10 @@ static bool describe(struct process *process, struct profattach_error *err)
 	process->gid = (gid_t)status_number(&status, "Gid", 1);
 
 	bool main_ended = *process_status_field(&status, "State") == 'Z';
+	errno = 0;
 	process->live_fd = main_ended ? other_thread_open(process)
 				      : fcntl(process->dir_fd, F_DUPFD_CLOEXEC, 0);
-	if (main_ended && process->live_fd < 0)
+	if (main_ended && process->live_fd < 0 && !errno_is_shortage())
 		return fail(
 			err, PROFATTACH_NO_PROCESS, 0, "start the program again",
 			"process %d is a zombie: it has ended, and its parent has not collected it",

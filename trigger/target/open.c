@@ -33,8 +33,7 @@ bool target_open(pid_t pid, const char *runtime, struct target *target_out,
 	if (!maps_read(&target.process, &target.maps)) {
 		int reason = errno;
 		if (process_has_ended(&target.process))
-			return fail(err, PROFATTACH_NO_PROCESS, 0, "start the program again",
-				    "process %d has ended", pid);
+			return fail_ended(&target.process, err);
 		return process_check_access(&target.process, err) &&
 		       fail(err, PROFATTACH_FAILED, reason, "try again",
 			    "cannot read the mappings of process %d", pid);
