@@ -12,6 +12,9 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+#define UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+
 // glibc's sigaction refuses its own signals.
 struct kernel_sigaction {
 	void (*handler)(int, siginfo_t *, void *);
@@ -29,10 +32,50 @@ static int handler_flags(void)
 	return SA_SIGINFO | SA_RESTART | (urgent.sa_flags & SA_ONSTACK);
 }
 
+// What our handlers block: all but the signals that the program ignores. The kernel drops those
+// only while they are not blocked, and would else interrupt another thread's call for them.
+static uint64_t handler_mask(void)
+{
+	uint64_t mask = UINT64_MAX;
+	for (int number = 1; number < __SIGRTMIN; number++) {
+		struct sigaction action;
+		bool harmless = number == SIGCHLD || number == SIGWINCH || number == SIGCONT;
+		if (sigaction(number, NULL, &action) == 0 &&
+		    (action.sa_handler == SIG_IGN || (harmless && action.sa_handler == SIG_DFL)))
+			mask &= ~SIGNAL_BIT(number);
+	}
+	return mask;
+}
+
+static long action_swap(int number, const struct kernel_sigaction *wanted,
+			struct kernel_sigaction *before)
+{
+	return syscall(SYS_rt_sigaction, number, wanted, before, sizeof(wanted->mask));
+}
+
+static void mask_set(int number, void (*handler)(int, siginfo_t *, void *), uint64_t mask)
+{
+	struct kernel_sigaction action, before;
+	if (action_swap(number, NULL, &action) < 0 || action.handler != handler ||
+	    !((action.mask ^ mask) & ~UNBLOCKABLE))
+		return;
+	action.mask = mask;
+	// The program may have taken the signal in between.
+	if (action_swap(number, &action, &before) == 0 && before.handler != handler)
+		(void)action_swap(number, &before, NULL);
+}
+
+void handler_masks_update(void)
+{
+	uint64_t mask = handler_mask();
+	mask_set(TIMER_SIGNAL, timer_signal_sigsafe, mask);
+	mask_set(FAST_SIGNAL, fast_signal_sigsafe, mask);
+}
+
 int timer_signal_claim(void)
 {
 	struct kernel_sigaction action;
-	if (syscall(SYS_rt_sigaction, TIMER_SIGNAL, NULL, &action, sizeof(action.mask)) < 0)
+	if (action_swap(TIMER_SIGNAL, NULL, &action) < 0)
 		return errno;
 	if (action.handler == timer_signal_sigsafe)
 		return 0;
@@ -43,9 +86,7 @@ int timer_signal_claim(void)
 	action.handler = timer_signal_sigsafe;
 	action.flags = (action.flags & ~(unsigned long)SA_ONSTACK) | (unsigned)handler_flags();
 	action.mask = UINT64_MAX;
-	return syscall(SYS_rt_sigaction, TIMER_SIGNAL, &action, NULL, sizeof(action.mask)) < 0
-		       ? errno
-		       : 0;
+	return action_swap(TIMER_SIGNAL, &action, NULL) < 0 ? errno : 0;
 }
 
 void timer_arm(const struct sampler *sampler, struct watch *watch, union watch_key key)

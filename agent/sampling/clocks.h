@@ -6,6 +6,9 @@
 // Returns 0 or an errno value. The handler stays for good, and passes glibc's own signals on.
 int timer_signal_claim(void);
 
+// Follows changes in which signals the program ignores. Call it before arming, and now and then.
+void handler_masks_update(void);
+
 // Sets watch->timer, or leaves it -1.
 void timer_arm(const struct sampler *sampler, struct watch *watch, union watch_key key);
 void timer_disarm(struct watch *watch);

@@ -1,4 +1,4 @@
-// The signal handlers that turn a clock's expiry into a sample. They run with all signals blocked.
+// The signal handlers that turn a clock's expiry into a sample. No other handler interrupts them.
 #include "agent/sampling/state.h"
 
 #include "agent/guest/thread.h"

@@ -17,10 +17,11 @@
 #define FINE_PERIOD_NS (100 * NS_PER_US)
 // A thread that has run this long past its period with no sample has blocked the signal.
 #define SILENCE_NS (500 * NS_PER_MS)
+#define MASKS_INTERVAL_NS (50 * NS_PER_MS)
 
 static pthread_mutex_t lock; // Guards all but what handlers use. Never held around a callback.
 static uint32_t last_serial;
-static uint64_t next_follow_ns;
+static uint64_t next_follow_ns, next_masks_ns;
 static uint16_t next_order[THREADS_MAX], spare_order[THREADS_MAX];
 
 static bool table_map(void *table, size_t size)
@@ -177,6 +178,10 @@ uint64_t samplers_follow_threads(uint64_t now_ns)
 			struct sampler *sampler = &sampling.samplers[i];
 			if (!atomic_load(&sampler->running))
 				continue;
+			if (now_ns >= next_masks_ns) {
+				handler_masks_update();
+				next_masks_ns = now_ns + MASKS_INTERVAL_NS;
+			}
 			const pid_t *tids;
 			size_t count = threads_list(&tids, &next_follow_ns);
 			watches_update(sampler, tids, count);
@@ -195,7 +200,7 @@ static void begin_on_listener(void *context)
 	(void)pthread_mutex_lock(&lock);
 	sampler->base_ns = program_cpu_ns();
 	atomic_store(&sampler->running, true);
-	next_follow_ns = 0;
+	next_follow_ns = next_masks_ns = 0;
 	threads_expire();
 	(void)pthread_mutex_unlock(&lock);
 	(void)samplers_follow_threads(clock_now_ns());
