@@ -1,0 +1,6 @@
+test_program(soak_target target.c)
+test_program(soak_target_linked target.c FLAGS -DWITH_EVENTS LIBS profattach-agent)
+test_program(soak_plugin MODULE plugin.c)
+test_program(soak_shortage MODULE shortage.c)
+test_program(soak_profiler MODULE profiler.c)
+test_program(soak_ignoring ignoring.c)

@@ -1,0 +1,1 @@
+"""Random work for the trigger and the agent, with checks after every cycle: scripts/soak."""

@@ -1,0 +1,44 @@
+"""What the soak has found, each as a case that comes out the same way every time."""
+
+import resource
+import signal
+
+import pytest
+from support import CLI, DEADLINE, profattach, program
+from support.agent import attached, await_cpu, await_recording, start_busy
+
+PROFILER = program("soak_profiler.so")
+
+
+def test_a_target_with_no_room_for_signals_still_answers(spawn):
+    target = start_busy(spawn, env={"PROFATTACH_MODE": "always-on"})
+    resource.prlimit(target.pid, resource.RLIMIT_SIGPENDING, (0, 0))
+    profattach("attach", target.pid, PROFILER, "--timeout=30s")
+    assert attached(target.pid) == ["strict"]
+    profattach("detach", target.pid, "--timeout=30s")
+    assert attached(target.pid) == [] and target.ask() == "wrong=0"
+
+
+@pytest.mark.parametrize("command", [["status"], ["record", "-d1ms", "-o/dev/null"]], ids=min)
+def test_a_trigger_short_of_descriptors_says_so_and_does_not_blame_the_target(spawn, command):
+    target = start_busy(spawn)
+    profattach("attach", target.pid, PROFILER, "--timeout=30s")
+    for limit in range(4, 40):
+        done = profattach(*command, target.pid, "--timeout=30s", status=None,
+                          prefix=["prlimit", f"--nofile={limit}"])
+        if done.returncode == 0:
+            break
+        assert done.returncode == 1 and "Too many open files" in done.stderr, limit
+    assert done.returncode == 0 and limit > 4
+    assert command != ["status"] or "strict" in done.stdout
+
+
+@pytest.mark.parametrize("hz", [250, 10000])
+def test_an_ignored_signal_that_comes_during_a_sample_interrupts_no_other_thread(spawn, hz):
+    target = spawn(CLI, "run", "--", program("soak_ignoring"))
+    assert target.line() == "ready"
+    recorder = spawn(CLI, "record", target.pid, "-F", hz, "-o", "/dev/null", "--timeout=30s")
+    await_recording(target.pid)
+    await_cpu(target.pid, 1.5)
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait(DEADLINE) == 0 and target.ask() == "0"
