@@ -7,7 +7,6 @@
 #include "agent/unwind/unwind.h"
 
 #include <errno.h>
-#include <unwind.h>
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -30,14 +29,6 @@ _Static_assert(offsetof(struct heap_thread, nesting) == HEAP_THREAD_NESTING, "th
 
 _Thread_local struct heap_thread heap_thread;
 struct heap_state *heap_state;
-
-_Unwind_Reason_Code hook_personality(int version, _Unwind_Action actions)
-{
-	(void)version;
-	if (actions & _UA_CLEANUP_PHASE)
-		heap_thread.nesting--;
-	return _URC_CONTINUE_UNWIND;
-}
 
 // 0, in exact mode, makes even an empty block reach it.
 static uint64_t distance_draw(void)

@@ -4,6 +4,8 @@
 #include <cet.h>
 
 #define DW_EH_PE_PCREL_SDATA4 0x1b
+#define UA_CLEANUP_PHASE 2
+#define URC_CONTINUE_UNWIND 8
 
 	.text
 	.globl	hook_stubs
@@ -43,5 +45,18 @@ hook_forward_nested:
 	ret
 	.cfi_endproc
 	.size	hook_forward_nested, . - hook_forward_nested
+
+	.type	hook_personality, @function
+hook_personality:
+	.cfi_startproc
+	_CET_ENDBR
+	test	$(UA_CLEANUP_PHASE), %esi
+	jz	1f
+	mov	heap_thread@gottpoff(%rip), %rax
+	decl	%fs:HEAP_THREAD_NESTING(%rax)
+1:	mov	$(URC_CONTINUE_UNWIND), %eax
+	ret
+	.cfi_endproc
+	.size	hook_personality, . - hook_personality
 
 	.section .note.GNU-stack, "", @progbits
