@@ -1,6 +1,7 @@
 // Attaches profilers, runs their ticks, and unloads them once nothing is inside.
 #include "agent/host/profilers.h"
 
+#include "agent/guest/loader_gate.h"
 #include "agent/heap/watch.h"
 #include "common/futex.h"
 #include "common/scope.h"
@@ -58,12 +59,23 @@ static void at_exit(void *unused)
 		exit_handler();
 }
 
+// The list of exit handlers has a lock that a forked child would inherit held.
+static bool exit_handler_add(struct profiler *profiler)
+{
+	loader_gate_enter();
+	bool added = __cxa_atexit(at_exit, NULL, profiler) == 0;
+	loader_gate_leave();
+	return added;
+}
+
 static void slot_free(struct profiler *profiler)
 {
 	if (profiler->handle && !atomic_load(&frozen))
 		library_unload(profiler->handle);
 	finalizing = true;
+	loader_gate_enter();
 	__cxa_finalize(profiler);
+	loader_gate_leave();
 	finalizing = false;
 	listed_set(profiler, false);
 	free(profiler->path);
@@ -123,13 +135,13 @@ static bool load(struct profiler *profiler, const struct attachment *attachment,
 {
 	// Exit handlers run last-in first-out: the first of these covers the load, and the second
 	// comes ahead of the destructors that the load registers.
-	if (!profiler->path || __cxa_atexit(at_exit, NULL, profiler) != 0)
+	if (!profiler->path || !exit_handler_add(profiler))
 		return refuse(outcome, HR_NO_RESOURCES, "the process is out of memory, or exiting");
 	profiler->handle =
 		library_load(attachment->copy, attachment->path, &profiler->entry, outcome);
 	if (!profiler->handle)
 		return false;
-	if (__cxa_atexit(at_exit, NULL, profiler) != 0 || atomic_load(&frozen))
+	if (!exit_handler_add(profiler) || atomic_load(&frozen))
 		return refuse(outcome, HR_NO_RESOURCES, "the process is out of memory, or exiting");
 	return identify(profiler, attachment, outcome);
 }
