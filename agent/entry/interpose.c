@@ -32,10 +32,18 @@ int capset(cap_user_header_t header, const struct __user_cap_data_struct *data);
 #define DECLARE(name) static void *_Atomic next_##name;
 INTERPOSED(DECLARE)
 
+// Nothing follows us when a library's dependency on the agent puts it after libc, nor when dlopen
+// was short of memory for our list of dependencies. Either way the first one found is not ours.
+static void *next_find(const char *name)
+{
+	void *next = dlsym(RTLD_NEXT, name);
+	return next ? next : dlsym(RTLD_DEFAULT, name);
+}
+
 // dlsym takes the loader's lock, which a later caller may be in no state to wait for.
 __attribute__((constructor(101))) static void resolve(void)
 {
-#define RESOLVE(name) next_##name = dlsym(RTLD_NEXT, #name);
+#define RESOLVE(name) next_##name = next_find(#name);
 	INTERPOSED(RESOLVE)
 }
 

@@ -42,3 +42,10 @@ def test_an_ignored_signal_that_comes_during_a_sample_interrupts_no_other_thread
     await_cpu(target.pid, 1.5)
     recorder.send_signal(signal.SIGINT)
     assert recorder.wait(DEADLINE) == 0 and target.ask() == "0"
+
+
+def test_an_agent_that_comes_after_libc_in_the_search_order_works(spawn):
+    target = spawn(program("soak_indirect"), 1)
+    assert target.line() == "ready"
+    profattach("attach", target.pid, PROFILER, "--no-load", "--timeout=30s")
+    assert attached(target.pid) == ["strict"] and target.ask() == "wrong=0"
