@@ -2,6 +2,7 @@
 #include "agent/guest/private.h"
 #include "agent/guest/thread.h"
 #include "agent/host/host.h"
+#include "agent/sampling/state.h"
 #include "agent/server/listener.h"
 #include "common/futex.h"
 #include "common/scope.h"
@@ -20,17 +21,38 @@ enum {
 #define DEADLINE_NS (60 * NS_PER_S)
 
 static atomic_bool finished;
+static atomic_size_t masked;
 static char log_path[] = "/tmp/profattach-test-XXXXXX";
+
+// ThreadSanitizer does not know of the sampler's handler, so that must never interrupt its runtime.
+__attribute__((no_sanitize("thread"))) static void samples_mask(int how)
+{
+	(void)syscall(SYS_rt_sigprocmask, how, &(uint64_t){ UINT64_C(1) << (TIMER_SIGNAL - 1) },
+		      NULL, sizeof(uint64_t));
+}
+
+__attribute__((no_sanitize("thread"))) static void samples_take(void)
+{
+	samples_mask(SIG_UNBLOCK);
+	samples_mask(SIG_BLOCK);
+}
 
 static void *spin(void *unused)
 {
-	while (!finished)
-		free(malloc(64));
+	samples_mask(SIG_BLOCK);
+	masked++;
+	while (!finished) {
+		for (volatile int i = 0; i < 1000; i++)
+			;
+		samples_take();
+	}
 	return unused;
 }
 
 static void *observe(void *unused)
 {
+	samples_mask(SIG_BLOCK);
+	masked++;
 	SCOPED_FILE FILE *nowhere = fopen("/dev/null", "w");
 	while (!finished) {
 		host_describe(nowhere);
@@ -86,6 +108,10 @@ static void no_thread_is_inside_a_profiler_when_it_is_detached(void **state)
 	assert_int_equal(thread_start(THREAD_LISTENER, listener_run), 0);
 	for (size_t i = 0; i < COUNT_OF(threads); i++)
 		assert_int_equal(pthread_create(&threads[i], NULL, i ? spin : observe, NULL), 0);
+
+	samples_mask(SIG_BLOCK);
+	while (masked < COUNT_OF(threads))
+		(void)usleep(100);
 
 	for (int cycle = 0; cycle < CYCLES; cycle++) {
 		attach(cycle % 2 ? "sample leave" : "sample");
