@@ -7,16 +7,18 @@ cd "$root"
 # shellcheck disable=SC2034
 python=/usr/bin/python3
 
-# install_packages NAME...: installs those that are missing, and starts none of their services.
+# install_packages NAME...: installs those that are missing, and has systemd start none of them.
 install_packages() {
-	local missing=() name as_root=()
+	local missing=() name present as_root=()
 	if ! command -v dpkg-query >/dev/null; then
 		echo "Not Debian: install the equivalents of these yourself: $*" >&2
 		return
 	fi
+	# A package also counts as installed when another provides it, as some builds of nodejs do npm.
+	present=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' |
+		sed -n 's/^installed / /p' | tr ',\n' '  ')
 	for name in "$@"; do
-		[[ $(dpkg-query -W -f '${Status}' "$name" 2>/dev/null) == *"ok installed"* ]] ||
-			missing+=("$name")
+		[[ "$present " == *" $name "* ]] || missing+=("$name")
 	done
 	((${#missing[@]})) || return 0
 	((EUID == 0)) || as_root=(sudo)
