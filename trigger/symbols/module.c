@@ -84,9 +84,9 @@ static void sources_load(struct module *module)
 {
 	module->has_sources = true;
 	struct elf_file *file = module->debug.elf ? &module->debug : &module->file;
-	if (file->elf && !elf_file_changed(file))
+	if (file->elf && !elf_file_changed(file) && sources_have_room())
 		module->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-	if (module->dwarf && shared_load(module))
+	if (module->dwarf && sources_have_room() && shared_load(module))
 		sources_begin(&module->sources, module->dwarf);
 	elf_file_finish_reading(file);
 	elf_file_finish_reading(&module->shared);

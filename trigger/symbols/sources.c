@@ -5,11 +5,13 @@
 #include "trigger/symbols/spelling.h"
 
 #include <dwarf.h>
+#include <sys/mman.h>
 
 enum {
 	UNITS = 0, // The owner of units' ranges. A unit's functions belong to its index plus one.
 	SCOPE_DEPTH_MAX = 1024,
 	ORIGIN_DEPTH_MAX = 8,
+	HEADROOM = 256 << 20,
 };
 
 struct unit {
@@ -21,6 +23,13 @@ struct indexing {
 	struct sources *sources;
 	uint32_t owner;
 };
+
+bool sources_have_room(void)
+{
+	void *probe = mmap(NULL, HEADROOM, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	return probe != MAP_FAILED && munmap(probe, HEADROOM) == 0;
+}
 
 static bool ranges_add(struct sources *sources, uint32_t owner, Dwarf_Die *die, uint64_t value)
 {
@@ -41,7 +50,8 @@ void sources_begin(struct sources *sources, Dwarf *dwarf)
 	sources->dwarf = dwarf;
 	Dwarf_Die die;
 	// Asking for no split unit keeps libdw from opening files that the DWARF names.
-	for (Dwarf_CU *unit = NULL; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
+	for (Dwarf_CU *unit = NULL;
+	     sources_have_room() && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL);)
 		if (die.addr && bytes_reserve(&sources->units, sizeof(struct unit)) &&
 		    ranges_add(sources, UNITS, &die, BYTES_COUNT(struct unit, &sources->units)))
 			BYTES_APPEND(&sources->units, struct unit, die);
@@ -119,7 +129,7 @@ size_t sources_find(struct sources *sources, uint64_t address,
 		    struct source_frame frames_out[INLINE_DEPTH_MAX])
 {
 	const struct span *range = spans_find(&sources->ranges, UNITS, address);
-	if (!range)
+	if (!range || !sources_have_room())
 		return 0;
 	struct unit *unit = &BYTES_ITEMS(struct unit, &sources->units)[range->value];
 	struct indexing indexing = { sources, (uint32_t)range->value + 1 };

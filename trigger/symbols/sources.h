@@ -25,6 +25,9 @@ struct sources {
 	struct bytes functions; // Dwarf_Die
 };
 
+// libdw exits or aborts when an allocation fails, so it is called only with plenty to spare.
+bool sources_have_room(void);
+
 // `dwarf` must outlive *sources.
 void sources_begin(struct sources *sources, Dwarf *dwarf);
 void sources_release(struct sources *sources);
