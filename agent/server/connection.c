@@ -49,7 +49,7 @@ static void reply_begin(struct connection *connection)
 	connection->message = NULL;
 	connection->done = 0;
 	connection->active_ns = clock_now_ns();
-	connection->phase = connection->client.reply ? WRITING : CLOSED;
+	connection->phase = WRITING;
 }
 
 // The next message cannot be found after this, so the connection ends.
@@ -71,6 +71,7 @@ static ssize_t receive(struct connection *connection, void *data, size_t size)
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
 	ssize_t got = recvmsg(connection->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	connection->client.fds_lost |= got > 0 && message.msg_flags & MSG_CTRUNC;
 	const struct cmsghdr *rights = got > 0 ? CMSG_FIRSTHDR(&message) : NULL;
 	if (!rights || rights->cmsg_level != SOL_SOCKET || rights->cmsg_type != SCM_RIGHTS)
 		return got;

@@ -90,7 +90,9 @@ static bool pipe_open_in(const char *folder)
 	if (fd < 0 || fchmod(fd, 0600) < 0 || bind(fd, &address.any, address.size) < 0)
 		return false;
 	SCOPED_FD int path_fd = folder ? open(endpoint.path, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
-	if (listen(fd, BACKLOG) < 0 || (folder && path_fd < 0)) {
+	// With no descriptor left for a client, a trigger could only wait for its timeout.
+	SCOPED_FD int spare = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (spare < 0 || listen(fd, BACKLOG) < 0 || (folder && path_fd < 0)) {
 		if (folder)
 			(void)unlink(endpoint.path);
 		return false;

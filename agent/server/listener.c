@@ -115,6 +115,8 @@ static void clients_serve(struct listener *listener, unsigned seen, uint64_t due
 	if (private_poll(polled, POLL_CONNECTIONS + listener->count, seen,
 			 due_ns == FUTEX_FOREVER ? NULL : &left) < 0 &&
 	    errno != EINTR) {
+		if (!listener->count)
+			pipe_close(listener->event);
 		room_make(listener);
 		(void)nanosleep(&(struct timespec){ 0, 100 * NS_PER_MS }, NULL);
 		return;

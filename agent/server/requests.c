@@ -128,10 +128,16 @@ static bool ticket_matches(const struct request_header *message, const uint8_t *
 	return !difference;
 }
 
+static void reply_release(struct client *client)
+{
+	if (client->reply != (char *)&client->fixed)
+		free(client->reply);
+	client->reply = NULL;
+}
+
 static void order_reset(struct client *client, uint32_t type)
 {
-	free(client->reply);
-	client->reply = NULL;
+	reply_release(client);
 	client->type = type;
 	client->order = (struct order){ .copy.fd = -1 };
 }
@@ -159,9 +165,9 @@ bool request_begin(struct client *client, struct request_header *message, const 
 	if (!client->admitted)
 		return refuse(&order->outcome, HR_ACCESS_DENIED, "access is denied");
 	if (client->fd_count < handler->fd_count)
-		return refuse(&order->outcome, HR_MALFORMED,
-			      "the request's descriptors did not arrive; the process may be at its "
-			      "limit of open files");
+		return client->fds_lost ? refuse(&order->outcome, HR_NO_RESOURCES,
+						 "the process is at its limit of open files")
+					: malformed(client, "its descriptors are missing");
 	if (message->type > REQUEST_ATTACH) {
 		order->reply = open_memstream(&client->reply, &client->reply_size);
 		if (!order->reply || fwrite(&(struct text_reply){ 0 }, sizeof(struct text_reply), 1,
@@ -178,9 +184,11 @@ static void order_release(struct client *client)
 	library_copy_release(&order->copy);
 	while (client->fd_count)
 		fd_release(&client->fds[--client->fd_count]);
-	if (order->reply && (ferror(order->reply) | fclose(order->reply)) && !order->outcome.result)
+	if (order->reply && ((ferror(order->reply) | fclose(order->reply)) || !client->reply) &&
+	    !order->outcome.result)
 		(void)refuse(&order->outcome, HR_NO_RESOURCES, "the process is out of memory");
 	order->reply = NULL;
+	client->fds_lost = false;
 }
 
 void request_finish(struct client *client)
@@ -191,19 +199,17 @@ void request_finish(struct client *client)
 		memcpy(client->last_error, outcome->text, sizeof(outcome->text));
 	if (!outcome->result && client->type > REQUEST_ATTACH) {
 		struct text_reply head = { HR_OK, (uint32_t)(client->reply_size - sizeof(head)) };
-		if (client->reply)
-			memcpy(client->reply, &head, sizeof(head));
+		memcpy(client->reply, &head, sizeof(head));
 		return;
 	}
-	struct version_reply fixed = { outcome->result };
+	client->fixed = (struct version_reply){ outcome->result };
 	if (!outcome->result)
-		fixed = (struct version_reply){ HR_OK, VERSION_CURRENT, VERSION_OLDEST_PEER };
-	free(client->reply);
-	client->reply_size =
-		client->type == REQUEST_GET_VERSION ? sizeof(fixed) : sizeof(fixed.result);
-	client->reply = malloc(client->reply_size);
-	if (client->reply)
-		memcpy(client->reply, &fixed, client->reply_size);
+		client->fixed =
+			(struct version_reply){ HR_OK, VERSION_CURRENT, VERSION_OLDEST_PEER };
+	reply_release(client);
+	client->reply = (char *)&client->fixed;
+	client->reply_size = client->type == REQUEST_GET_VERSION ? sizeof(client->fixed)
+								 : sizeof(outcome->result);
 }
 
 void client_init(struct client *client)
@@ -215,5 +221,5 @@ void client_release(struct client *client)
 {
 	order_release(client);
 	fd_release(&client->library_fd);
-	free(client->reply);
+	reply_release(client);
 }

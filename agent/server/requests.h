@@ -13,8 +13,10 @@ struct client {
 	uint32_t type;
 	struct order order;
 	char last_error[sizeof(((struct outcome *)0)->text)];
-	char *reply;
+	char *reply; // On the heap, or `fixed`.
 	size_t reply_size;
+	struct version_reply fixed;
+	bool fds_lost; // The kernel had no room for some that were sent.
 };
 
 void client_init(struct client *client);
@@ -27,5 +29,5 @@ bool request_begin(struct client *client, struct request_header *message, const 
 // For a message that cannot even be read.
 void request_reject(struct client *client, uint32_t result, const char *why);
 
-// Leaves the answer in client->reply, or NULL there when out of memory.
+// Leaves the answer in client->reply, even when out of memory.
 void request_finish(struct client *client);
