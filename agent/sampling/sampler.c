@@ -116,11 +116,16 @@ static void watch_end(struct sampler *sampler, struct watch *watch)
 }
 
 // Each timer uses one of the user's queued signals, and the program must not run out of those.
-static size_t timers_allowed(void)
+static size_t timers_allowed(const struct sampler *sampler)
 {
 	struct rlimit limit = { 0 };
 	(void)getrlimit(RLIMIT_SIGPENDING, &limit);
-	return limit.rlim_cur / 2;
+	size_t left = limit.rlim_cur / 2;
+	for (struct sampler *other = sampling.samplers; other < sampling.samplers + SAMPLERS_MAX;
+	     other++)
+		if (other != sampler)
+			left -= other->count < left ? other->count : left;
+	return left;
 }
 
 // Merges the sorted thread ids with the watches, which are in the same order.
@@ -147,7 +152,7 @@ static void watches_update(struct sampler *sampler, const pid_t *tids, size_t ti
 			uint16_t index =
 				spare ? spare_order[--spare] : (uint16_t)sampler->ever_used++;
 			watch_begin(sampler, &sampler->watches[index], tids[i++],
-				    sampler->ever_used - spare <= timers_allowed());
+				    sampler->ever_used - spare <= timers_allowed(sampler));
 			next_order[count++] = index;
 		} else {
 			i++;
