@@ -169,7 +169,8 @@ static bool turn_wait(struct load *load, struct profattach_error *err)
 		if (!operation_pause(load->operation, NS_PER_MS, "another load to finish", err))
 			return false;
 	return maps_read(load->process, &load->program.maps) ||
-	       fail_program_gone(&load->program, err);
+	       (errno_is_shortage() ? fail_system(err, "read /proc")
+				    : fail_program_gone(&load->program, err));
 }
 
 static bool load_run(struct load *load, struct profattach_error *err)
