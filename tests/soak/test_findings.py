@@ -4,8 +4,9 @@ import resource
 import signal
 
 import pytest
+from soak import leaks
 from support import CLI, DEADLINE, profattach, program
-from support.agent import attached, await_cpu, await_recording, start_busy
+from support.agent import attached, await_cpu, await_recording, pipe_of, start_busy
 
 PROFILER = program("soak_profiler.so")
 
@@ -49,3 +50,33 @@ def test_an_agent_that_comes_after_libc_in_the_search_order_works(spawn):
     assert target.line() == "ready"
     profattach("attach", target.pid, PROFILER, "--no-load", "--timeout=30s")
     assert attached(target.pid) == ["strict"] and target.ask() == "wrong=0"
+
+
+def test_a_trigger_short_of_memory_records_or_says_so(spawn):
+    target = start_busy(spawn)
+    statuses = set()
+    for mib in range(16, 72, 4):
+        done = profattach("record", target.pid, "-d50ms", "-ot.nettrace", "--buffer-size=1M",
+                          "--timeout=30s", status=None, prefix=["prlimit", f"--as={mib << 20}"])
+        assert done.returncode == 0 or "remedy: " in done.stderr, (mib, done.stderr)
+        statuses.add(done.returncode)
+    assert 0 in statuses and statuses <= {0, 1}
+
+
+def test_a_target_short_of_descriptors_is_named_as_such_at_once(spawn):
+    for limit in range(12):
+        target = start_busy(spawn, 0)
+        pipe_of(target.pid)
+        resource.prlimit(target.pid, resource.RLIMIT_NOFILE, (limit, limit))
+        done = profattach("record", target.pid, "-d1ms", "-o/dev/null", "--timeout=30s",
+                          status=None)
+        assert done.returncode == 0 or done.returncode in (1, 7) and "open files" in done.stderr
+    assert done.returncode == 0
+
+
+def test_samplers_together_leave_the_program_half_of_its_queued_signals(spawn):
+    target = spawn("prlimit", "--sigpending=1000", CLI, "run", "--", program("wall_sleepers"), 600)
+    assert target.line() == "ready"
+    spawn(CLI, "record", target.pid, "-o/dev/null", "-e", f"cpu,{PROFILER}")
+    await_recording(target.pid)
+    assert 0 < leaks.read(target.pid, "timers").count("signal:") <= 500

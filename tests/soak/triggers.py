@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import mmap
 import os
 import re
 import resource
@@ -10,7 +9,7 @@ import signal
 import subprocess
 import time
 
-from soak import leaks
+from soak.leaks import GONE
 from soak.targets import EXIT_STATUS, PLUGIN
 from support import CLI, DEADLINE, Process, profattach, program
 
@@ -51,7 +50,7 @@ class Trigger:
         self.folder, self.tmp, self.trace = target.folder, target.tmp, None
         self.delay, self.mishap_delay = instant(random) * random.randrange(2), instant(random)
         self.limit = random.choice([("NOFILE", random.randrange(3, 20)),
-                                    ("AS", 1 << random.randrange(18, 28)),
+                                    ("AS", int(2 ** random.uniform(23, 30))),
                                     ("FSIZE", random.randrange(6000))])
         self.words = [self.kind, target.pid]
         if self.kind in ("record", "launch"):
@@ -70,8 +69,14 @@ class Trigger:
         self.words += ["--timeout", timeout]
         if self.kind == "launch":
             self.words += ["--", program("soak_target"), PLUGIN, random.randrange(1, 6)]
-        if self.mishap == "full" and self.words[0] != "record":
+        # A limit would pass to a launched command, which would then fail by itself.
+        if (self.mishap == "full" and self.words[0] != "record"
+                or self.mishap == "limit" and self.kind == "launch"):
             self.mishap = None
+        self.prefix = []
+        if self.mishap == "limit" and (self.limit[0] == "AS" or random.random() < 0.3):
+            self.prefix = ["prlimit", f"--{self.limit[0].lower()}={self.limit[1]}"]
+            self.mishap_delay = 0
 
     def __str__(self):
         mishap = f"{self.limit[0]} limit of {self.limit[1]}" if self.mishap == "limit" else self.mishap
@@ -81,8 +86,6 @@ class Trigger:
     def befall(self, process):
         if self.mishap == "limit":
             name, value = self.limit
-            if name == "AS":
-                value += int(leaks.read(process.pid, "statm").split()[0]) * mmap.PAGESIZE
             resource.prlimit(process.pid, getattr(resource, f"RLIMIT_{name}"), (value, value))
         elif self.mishap == "SIGINT":
             os.killpg(process.pid, signal.SIGINT)  # As a terminal sends it.
@@ -91,12 +94,11 @@ class Trigger:
 
     def run(self):
         time.sleep(self.delay)
-        with Process(CLI, *self.words, env={"TMPDIR": self.tmp}, cwd=self.folder,
+        with Process(*self.prefix, CLI, *self.words, env={"TMPDIR": self.tmp}, cwd=self.folder,
                      stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-            # A limit would pass to the command, which would then fail by itself.
-            if self.mishap and (self.kind, self.mishap) != ("launch", "limit"):
+            if self.mishap and not self.prefix:
                 time.sleep(self.mishap_delay)
-                with contextlib.suppress(*leaks.GONE):
+                with contextlib.suppress(*GONE):
                     self.befall(process)
             self.errors = process.communicate(timeout=DEADLINE)[1].decode(errors="replace")
             self.status = process.returncode
