@@ -108,8 +108,9 @@ static void clients_serve(struct listener *listener, unsigned seen, uint64_t due
 			due_ns = connection_deadline_ns(connection);
 	}
 	uint64_t now_ns = clock_now_ns();
-	if (due_ns > now_ns + LOST_WAKE_NS && (working || !host_is_idle()))
-		due_ns = now_ns + LOST_WAKE_NS;
+	uint64_t look_ns = now_ns + (working ? LOST_WAKE_NS / 10 : LOST_WAKE_NS);
+	if (due_ns > look_ns && (working || !host_is_idle()))
+		due_ns = look_ns;
 	struct timespec left = clock_timespec(due_ns > now_ns ? due_ns - now_ns : 0);
 	// Polling more descriptors than the program's limit allows is an error; do not spin on it.
 	if (private_poll(polled, POLL_CONNECTIONS + listener->count, seen,
