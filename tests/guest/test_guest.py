@@ -212,3 +212,22 @@ def test_two_processes_that_are_each_pid_1_share_a_tmp(root, spawn):
     assert len({pipe_of(pid) for pid in pids}) == 2
     profattach("attach", pids[1], program("probe_a.so"), "--data", "log", "--no-load")
     assert [attached(pid) for pid in pids] == [[], ["probe-a"]]
+
+
+def test_a_reused_pid_is_not_taken_for_the_process_that_had_it(root, spawn):
+    script = """
+        "$0" run -- sh -c 'touch up; exec sleep 600' & first=$!
+        until [ -e up ]; do sleep 0.01; done
+        "$0" record $first --no-load --progress-fd 3 -o t.nettrace 3>progress >/dev/null &
+        recorder=$!
+        until grep -qs started progress; do sleep 0.01; done
+        kill -STOP $recorder; kill -KILL $first; wait $first
+        echo $((first - 1)) >/proc/sys/kernel/ns_last_pid
+        sleep 600 & second=$!
+        kill -CONT $recorder; wait $recorder
+        echo $((second - first)) $(ls /proc/$second/task | wc -l)
+        "$0" version $second --json; grep -o target-ended progress
+    """
+    target = spawn("unshare", "-pf", "--mount-proc", "sh", "-c", script, CLI)
+    assert target.line() == "0 1"
+    assert '"agent":null' in target.line() and target.line() == "target-ended"
