@@ -104,6 +104,7 @@ static void libc_find(struct program *program, const struct r_debug *record)
 		struct image *image = program_image_at(program, (uintptr_t)link.l_ld);
 		if (!image || image == program->loader)
 			continue;
+		program->has_thread_sanitizer |= image_symbol(image, "__tsan_init").start != 0;
 		if (image_symbol(image, "gnu_get_libc_version").start)
 			program->libc = image;
 		else
@@ -148,6 +149,10 @@ static enum finding libraries_inspect(struct program *program, struct profattach
 	libc_find(program, &record);
 	if (!program->libc)
 		return is_go(program->executable) ? refuse_go(program, err) : NOT_YET;
+	// It crashes in any thread that its own pthread_create did not start.
+	if (program->has_thread_sanitizer)
+		return refuse(program, "runs under ThreadSanitizer, which a load would crash",
+			      "build it without -fsanitize=thread, or use 'perf'", err);
 	long minor = glibc_minor(program->libc);
 	if (minor >= GLIBC_MINOR_MIN)
 		return READY;

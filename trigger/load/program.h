@@ -14,6 +14,7 @@ struct program {
 	struct image *images; // All that were looked at.
 	struct image *executable, *loader, *libc, *vdso;
 	uint64_t debug_record; // The loader's struct r_debug.
+	bool has_thread_sanitizer;
 };
 
 #define PROGRAM_NONE ((struct program){ .memory_fd = -1 })
