@@ -83,8 +83,12 @@ enum stop_result tracee_stop(const struct process *process, pid_t tid,
 	// The id cannot be reused while it is traced, but may have been before.
 	char path[32];
 	(void)snprintf(path, sizeof(path), "task/%d", tid);
-	if (faccessat(process->dir_fd, path, F_OK, 0) < 0 ||
-	    ptrace(PTRACE_INTERRUPT, tid, 0, 0) < 0)
+	if (faccessat(process->dir_fd, path, F_OK, 0) < 0) {
+		error_set(err, PROFATTACH_FAILED, errno, "try again",
+			  "thread %d left process %d during the load", tid, process->pid);
+		return STOP_FAILED;
+	}
+	if (ptrace(PTRACE_INTERRUPT, tid, 0, 0) < 0)
 		return STOP_MISSED;
 
 	// The stop may have broken off a system call, which has to be mended whatever the user
