@@ -5,6 +5,7 @@
 
 #define HANDLERS_CPU_NS (300 * NS_PER_US)
 #define FORKS_PATIENCE_NS (500 * NS_PER_MS)
+#define MAILBOX_PATIENCE_NS (500 * NS_PER_MS)
 
 static bool mailbox_read(const struct launch *launch, struct mailbox *mailbox)
 {
@@ -99,10 +100,24 @@ static bool converse(const struct launch *launch, const struct bytes *library,
 	return state_wait(launch, ERRAND_DONE, mailbox, err);
 }
 
+// An answer is lost until the mailbox is there, and the program would wait for it.
+static void mailbox_await(const struct launch *launch)
+{
+	struct operation brief = operation_for_cleanup(launch->operation);
+	brief.deadline_ns = clock_now_ns() + MAILBOX_PATIENCE_NS;
+	struct launch patient = *launch;
+	patient.operation = &brief;
+	struct mailbox mailbox;
+	struct profattach_error ignored;
+	(void)state_wait(&patient, ERRAND_STARTING, &mailbox, &ignored);
+}
+
 bool errand_follow(const struct launch *launch, const struct bytes *library,
 		   struct mailbox *mailbox_out, struct profattach_error *err)
 {
 	bool done = converse(launch, library, mailbox_out, err);
+	if (!done && mailbox_out->token != launch->errand->token)
+		mailbox_await(launch);
 	answer(launch, ANSWER_LEAVE);
 	mailbox_out->message[sizeof(mailbox_out->message) - 1] = '\0';
 	// Forks need not look at the gate again, unless the errand may still be at work.
