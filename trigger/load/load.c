@@ -16,6 +16,7 @@
 enum {
 	AGENT_SIZE_MAX = 256 << 20,
 	YAMA_NO_ATTACH = 3,
+	ENDING_LOOKS = 5000,
 	TRACED_LOOKS = 20, // A millisecond apart.
 	PROGRAMS_MAX = 8   // That a process may pass through during one load.
 };
@@ -27,6 +28,7 @@ struct load {
 	pid_t caller;
 	struct program program;
 	enum errand_source source;
+	bool alone; // As the last errand found it.
 };
 
 static bool consent_check(const struct process *process, const struct operation *operation,
@@ -120,6 +122,7 @@ static bool errand_run(struct load *load, struct launch *launch, struct mailbox 
 	launch->errand = &errand;
 	bool ran = launch_errand(launch, err) && errand_follow(launch, &library, mailbox, err);
 	launch->errand = NULL;
+	load->alone = errand.alone;
 	bytes_release(&errand.contents);
 	return ran;
 }
@@ -136,6 +139,18 @@ static bool outcome_check(const struct process *process, const struct mailbox *m
 		    "give it /proc, or a /tmp that it may write to and run code from, " OR_USE_RUN,
 		    "process %d could not load the agent: %s", process->pid,
 		    *mailbox->message ? mailbox->message : "it could not make a copy of the file");
+}
+
+// Until the last errand's thread has gone, the next would not see that the program has only one.
+static void errand_end_wait(const struct load *load)
+{
+	struct profattach_error ignored;
+	for (int looks = 0; looks < ENDING_LOOKS; looks++) {
+		SCOPED_BYTES struct bytes tids = { 0 };
+		if (!process_threads(load->process, &tids) || BYTES_COUNT(pid_t, &tids) == 1 ||
+		    !operation_pause(load->operation, 100 * NS_PER_US, "", &ignored))
+			return;
+	}
 }
 
 static bool trace(void *context, struct profattach_error *err)
@@ -156,6 +171,8 @@ static bool trace(void *context, struct profattach_error *err)
 	// Its user may not be able to read the file, or to run code from there.
 	if (load->source == SOURCE_PATH && !mailbox.start && !mailbox.result) {
 		load->source = SOURCE_COPY;
+		if (load->alone)
+			errand_end_wait(load);
 		if (!errand_run(load, &launch, &mailbox, err))
 			return false;
 	}
