@@ -22,7 +22,7 @@ struct saved_registers {
 };
 
 struct borrow_frame {
-	uint64_t blocked, mask_before, pending, scratch[2];
+	uint64_t blocked, mask_before, pending, scratch[4];
 	struct msghdr message;
 	struct saved_registers saved;
 };

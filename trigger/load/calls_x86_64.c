@@ -17,7 +17,8 @@
 
 const struct needed_call needed_calls[] = {
 	// The stub and its scripts.
-	ESSENTIAL(exit), ESSENTIAL(futex), ESSENTIAL(munmap), ESSENTIAL(restart_syscall),
+	ESSENTIAL(exit), ESSENTIAL(futex), ESSENTIAL(munmap), ESSENTIAL(ppoll),
+	ESSENTIAL(restart_syscall),
 	ESSENTIAL(rt_sigprocmask), CALL(close), CALL(madvise), CALL(memfd_create), CALL(mmap),
 	CALL(nanosleep), CALL(openat), CALL(prctl), CALL(readlink), CALL(rt_sigaction),
 	CALL(rt_sigpending), CALL(unlink), CALL(write),
@@ -30,8 +31,8 @@ const struct needed_call needed_calls[] = {
 	CALL(accept4), CALL(bind), CALL(clock_getres), CALL(clock_gettime), CALL(clock_nanosleep),
 	CALL(close_range), CALL(connect), CALL(fchmod), CALL(fcntl), CALL(fstatfs),
 	CALL(getdents64), CALL(geteuid), CALL(getpid), CALL(getsockopt), CALL(gettid), CALL(ioctl),
-	CALL(kill), CALL(listen), CALL(lseek), CALL(pause), CALL(poll), CALL(ppoll),
-	CALL(prlimit64), CALL(process_vm_readv), CALL(recvfrom), CALL(recvmsg), CALL(rt_sigreturn),
+	CALL(kill), CALL(listen), CALL(lseek), CALL(pause), CALL(poll),
+	CALL(prlimit64), CALL(recvfrom), CALL(recvmsg), CALL(rt_sigreturn),
 	CALL(rt_tgsigqueueinfo), CALL(sched_yield), CALL(sendfile), CALL(sendmsg), CALL(sendto),
 	CALL(tgkill), CALL(timer_create), CALL(timer_delete), CALL(timer_settime),
 };

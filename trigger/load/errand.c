@@ -50,23 +50,30 @@ static uint64_t text(struct writer *writer, const char *value)
 
 // Waits until the trigger's answer is no longer `answer`. Another process cannot wake a thread
 // from private memory, so this polls.
-static void wait_past(const struct errand *errand, struct script *script, enum errand_answer answer,
-		      int polls)
+static void wait_past(const struct errand *errand, struct script *script, enum errand_answer answer)
 {
 	int again = script_label(script);
 	script_mark(script, again);
 	struct step *wait = SCRIPT_CALL(script, SYS_futex, MAILBOX_AT(errand, answer),
 					FUTEX_WAIT_PRIVATE, answer, MAILBOX_AT(errand, poll_time));
 	step_jump(wait, IF_NOT(-EAGAIN), again);
-	wait->budget = polls;
+	wait->budget = POLLS_FOR_A_SECOND;
 }
 
-static void report_and_wait(const struct errand *errand, struct script *script,
-			    enum errand_state state, int polls)
+// Waits while the word is mapped and holds `value`, with a zeroed struct timespec at `time`. A
+// timed futex wait or a sleep could make the kernel forget how to resume the thread's own call.
+static void borrowed_wait(const struct stub *stub, struct script *script, uint64_t word,
+			  uint32_t value, uint64_t time, int polls)
 {
-	script_store(script, &errand->stub, MAILBOX_AT(errand, state), state);
-	wait_past(errand, script, ANSWER_NONE, polls);
-	wait_past(errand, script, ANSWER_GO, polls);
+	int again = script_label(script), over = script_label(script);
+	script_mark(script, again);
+	// This moves no waiter, and only compares.
+	step_jump(SCRIPT_CALL(script, SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, value),
+		  IF_SYSCALL_FAILED, over);
+	script_store(script, stub, time + offsetof(struct timespec, tv_nsec), POLL_NS);
+	SCRIPT_CALL(script, SYS_ppoll, 0, 0, time);
+	script_goto(script, stub, again)->budget = polls;
+	script_mark(script, over);
 }
 
 static void library_open(struct writer *writer, uint64_t path, int flags)
@@ -168,7 +175,7 @@ static void thread_script_write(struct writer *writer)
 		CALL(function(writer, "__register_atfork"), stub->gate);
 	}
 	script_store(script, stub, AT(state), ERRAND_ASKING);
-	wait_past(errand, script, ANSWER_NONE, POLLS_FOR_A_SECOND);
+	wait_past(errand, script, ANSWER_NONE);
 	step_jump(script_load(script, stub, AT(answer)), IF_NOT(ANSWER_GO), writer->done);
 	load(writer);
 
@@ -200,7 +207,9 @@ static void thread_script_write(struct writer *writer)
 	script_mark(script, writer->done);
 	script_store(script, stub, AT(gate), 0);
 	CALL(SYS_futex, AT(gate), FUTEX_WAKE_PRIVATE, INT_MAX);
-	report_and_wait(errand, script, ERRAND_DONE, POLLS_FOR_A_SECOND);
+	script_store(script, stub, AT(state), ERRAND_DONE);
+	wait_past(errand, script, ANSWER_NONE);
+	wait_past(errand, script, ANSWER_GO);
 }
 
 // The trigger chooses the address, so that it need not stop the thread again to learn it. The
@@ -252,7 +261,6 @@ bool errand_prepare(struct program *program, struct errand *errand, struct profa
 		.gate = GATE_CLOSED,
 		.scratch = errand->library,
 		.poll_time = clock_timespec(POLL_NS),
-		.wait_time = clock_timespec(2 * NS_PER_S),
 	};
 	return true;
 }
@@ -262,6 +270,7 @@ void errand_script_launch(const struct errand *errand, uint64_t contents, uint64
 {
 	const struct stub *stub = &errand->stub;
 	uint64_t errno_address = scratch, errno_before = scratch + sizeof(uint64_t);
+	uint64_t time = errno_before + sizeof(uint64_t);
 	int started = script_label(script), restore = script_label(script);
 	SCRIPT_CALL(script, errand->errno_location)->store = errno_address;
 	SCRIPT_CALL(script, stub->copy, errno_before, errno_address, sizeof(int))->indirect =
@@ -281,15 +290,18 @@ void errand_script_launch(const struct errand *errand, uint64_t contents, uint64
 	create->store = contents;
 	step_jump(create, IF_EQUAL(0), started);
 	script_load(script, stub, contents)->store = MAILBOX_AT(errand, result);
-	report_and_wait(errand, script, ERRAND_NO_THREAD, POLLS_WHILE_BORROWED);
+	script_store(script, stub, MAILBOX_AT(errand, state), ERRAND_NO_THREAD);
+	for (enum errand_answer answer = ANSWER_NONE; answer < ANSWER_LEAVE; answer++)
+		borrowed_wait(stub, script, MAILBOX_AT(errand, answer), answer, time,
+			      POLLS_WHILE_BORROWED);
 	SCRIPT_CALL(script, SYS_munmap, errand->mailbox, errand->size);
 
 	script_mark(script, started);
 	// A program with one thread may rightly count on its descriptor numbers, and on an
 	// allocator without locks.
 	if (errand->alone)
-		SCRIPT_CALL(script, SYS_futex, MAILBOX_AT(errand, gate), FUTEX_WAIT_PRIVATE,
-			    GATE_CLOSED, MAILBOX_AT(errand, wait_time));
+		borrowed_wait(stub, script, MAILBOX_AT(errand, gate), GATE_CLOSED, time,
+			      2 * POLLS_FOR_A_SECOND);
 	script_mark(script, restore);
 	SCRIPT_CALL(script, stub->copy, errno_address, errno_before, sizeof(int))->indirect =
 		ARGUMENT(1);
