@@ -68,6 +68,8 @@ static void state_enter(const char *mode)
 {
 	if (IS("kill-filter"))
 		filter_install(SYS_timer_create, SECCOMP_RET_KILL_PROCESS);
+	if (IS("restart-filter"))
+		filter_install(SYS_restart_syscall, SECCOMP_RET_KILL_PROCESS);
 	if (IS("errno-filter"))
 		filter_install(SYS_clone3, SECCOMP_RET_ERRNO | 38);
 	if (IS("other-filter"))

@@ -1,4 +1,5 @@
-// Lays out, below a thread's red zone, all that the stub needs to run and to restore the thread.
+// Lays out, in the free part of a thread's stack, all that the stub needs to run and to restore the
+// thread.
 #include "trigger/load/borrow.h"
 
 #include <signal.h>
@@ -13,12 +14,13 @@ enum {
 	XSAVE_ALIGNMENT = 64,
 	SIGNAL_SETXID = 33,
 	FLAG_DIRECTION = 1 << 10,
+	FLAG_NESTED_TASK = 1 << 14,
 	FLAG_ALIGNMENT_CHECK = 1 << 18
 };
 
 struct saved_registers {
-	uint64_t rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15, flags,
-		rip;
+	uint64_t rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15;
+	uint64_t rip, cs, flags, rsp, ss; // As iretq takes them.
 };
 
 struct borrow_frame {
@@ -39,14 +41,22 @@ static uint64_t below(uint64_t address, uint64_t size)
 	return (address - size) / XSAVE_ALIGNMENT * XSAVE_ALIGNMENT;
 }
 
+// The kernel drops these unless they are blocked. Then it queues them, and wakes another thread.
+static uint64_t signals_ignored(const struct bytes *status)
+{
+	uint64_t by_default = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) |
+			      SIGNAL_BIT(SIGWINCH);
+	return status_signals(status, "SigIgn") | (by_default & ~status_signals(status, "SigCgt"));
+}
+
 // A signal that came while all were blocked must end the call as it would have without us.
 static void script_unblock(const struct stub *stub, const struct layout *layout,
 			   const struct tracee *tracee, const struct resumption *resumption,
-			   uint64_t mask_before, int interrupted, struct script *script)
+			   uint64_t held, int interrupted, struct script *script)
 {
 	int quiet = script_label(script);
 	SCRIPT_CALL(script, SYS_rt_sigpending, FRAME_AT(pending), sizeof(uint64_t));
-	struct step *check = SCRIPT_CALL(script, stub->interrupts, FRAME_AT(pending), ~mask_before,
+	struct step *check = SCRIPT_CALL(script, stub->interrupts, FRAME_AT(pending), ~held,
 					 resumption->unless_flags);
 	check->indirect = ARGUMENT(1);
 	check->store = FRAME_AT(pending);
@@ -75,13 +85,15 @@ static void script_remainder(const struct stub *stub, const struct layout *layou
 	sum->store = FRAME_AT(saved.rax);
 }
 
-bool thread_borrow(const struct program *program, const struct stub *stub,
-		   const struct tracee *tracee, const struct errand *errand,
-		   const struct remainder *remainder)
+bool thread_borrow(const struct program *program, const struct stub *stub, const struct loan *loan,
+		   const struct errand *errand)
 {
+	const struct tracee *tracee = loan->tracee;
+	const struct remainder *remainder = loan->remainder;
 	const struct resumption resumption = interruption_resumption(tracee);
 	const struct user_regs_struct *r = &resumption.registers;
-	struct layout places = { .frame = r->rsp - RED_ZONE - sizeof(struct borrow_frame) };
+	struct layout places = { .frame = below(loan->stack_top - RED_ZONE,
+						sizeof(struct borrow_frame)) };
 	const struct layout *layout = &places;
 	// A signal frame holds the same state, so its size is enough.
 	places.xsave = below(places.frame, (uint64_t)sysconf(_SC_MINSIGSTKSZ));
@@ -91,11 +103,13 @@ bool thread_borrow(const struct program *program, const struct stub *stub,
 	struct borrow_frame frame = {
 		// A thread that changes the process's ids holds a lock that pthread_create needs,
 		// until every other has handled its signal. A blocked fault would be fatal.
-		.blocked = ~(SIGNAL_BIT(SIGNAL_SETXID) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS)),
+		.blocked = ~(SIGNAL_BIT(SIGNAL_SETXID) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
+			     signals_ignored(loan->status)),
 		.message = { .msg_iov = (void *)places.vector,
 			     .msg_iovlen = BYTES_COUNT(struct iovec, &remainder->vector) },
-		.saved = { r->rax, r->rbx, r->rcx, r->rdx, r->rsi, r->rdi, r->rbp, r->r8, r->r9,
-			   r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->eflags, r->rip },
+		.saved = { r->rax, r->rbx, r->rcx, r->rdx,    r->rsi, r->rdi, r->rbp,
+			   r->r8,  r->r9,  r->r10, r->r11,    r->r12, r->r13, r->r14,
+			   r->r15, r->rip, r->cs,  r->eflags, r->rsp, r->ss },
 	};
 	// In sigsuspend and its kin, this is the mask from before the call.
 	if (ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof(uint64_t), &frame.mask_before) < 0)
@@ -108,7 +122,9 @@ bool thread_borrow(const struct program *program, const struct stub *stub,
 		SCRIPT_CALL(&script, SYS_rt_sigprocmask, SIG_SETMASK, FRAME_AT(blocked), 0,
 			    sizeof(uint64_t));
 		errand_script_launch(errand, places.contents, FRAME_AT(scratch), &script);
-		script_unblock(stub, layout, tracee, &resumption, frame.mask_before, end, &script);
+		// In ppoll and its kin, the status shows the call's own mask.
+		uint64_t held = frame.mask_before | status_signals(loan->status, "SigBlk");
+		script_unblock(stub, layout, tracee, &resumption, held, end, &script);
 	}
 	if (remainder->number >= 0)
 		script_remainder(stub, layout, remainder, end, &script);
@@ -135,7 +151,7 @@ bool thread_borrow(const struct program *program, const struct stub *stub,
 	entry.rbp = places.xsave;
 	entry.r12 = FRAME_AT(saved);
 	entry.orig_rax = UINT64_MAX;
-	entry.eflags &= ~(uint64_t)(FLAG_DIRECTION | FLAG_ALIGNMENT_CHECK);
+	entry.eflags &= ~(uint64_t)(FLAG_DIRECTION | FLAG_NESTED_TASK | FLAG_ALIGNMENT_CHECK);
 	// This one write is the switch: before it nothing has changed, and after it the thread
 	// needs no more help.
 	if (!program_write(program, places.script, stack.data, stack.size) ||

@@ -68,8 +68,9 @@ static void borrowed_wait(const struct stub *stub, struct script *script, uint64
 	int again = script_label(script), over = script_label(script);
 	script_mark(script, again);
 	// This moves no waiter, and only compares.
-	step_jump(SCRIPT_CALL(script, SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, value),
-		  IF_SYSCALL_FAILED, over);
+	step_jump(
+		SCRIPT_CALL(script, SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, value),
+		IF_SYSCALL_FAILED, over);
 	script_store(script, stub, time + offsetof(struct timespec, tv_nsec), POLL_NS);
 	SCRIPT_CALL(script, SYS_ppoll, 0, 0, time);
 	script_goto(script, stub, again)->budget = polls;

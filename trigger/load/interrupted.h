@@ -7,12 +7,14 @@
 enum disturbance {
 	DISTURBS_NOTHING,
 	DISTURBS_RUNNING,  // It may be anywhere.
-	DISTURBS_TIMEOUT,  // Its timeout may start again.
+	DISTURBS_FILTERED, // Its timeout starts again if its seccomp filter is a reason to refuse.
+	DISTURBS_TIMEOUT,  // Its timeout may start again, or it cannot be told what would happen.
 	DISTURBS_TRANSFER, // The stub may have to finish its read or write.
 	DISTURBS_RESULT,   // It could fail or come back short: never stop it.
 };
 
-enum disturbance view_disturbance(const struct thread_view *view);
+enum disturbance view_disturbance(const struct process *process, pid_t tid,
+				  const struct thread_view *view);
 
 // The part of a read or write that a stop cut off.
 struct remainder {
@@ -32,6 +34,11 @@ struct interruption {
 // Call this first after a stop. It has the kernel restart a call that would fail with EINTR.
 // The caller releases remainder.vector.
 struct interruption interruption_mend(const struct program *program, struct tracee *tracee);
+
+// A timed wait goes on through restart_syscall, for which a seccomp filter may kill. The first of
+// these has the call itself made again, and is true if it changed anything; the second undoes it.
+bool interruption_forget_time_left(struct tracee *tracee);
+void interruption_recall_time_left(struct tracee *tracee);
 
 // How a thread goes on when the kernel is no longer there to restart its call.
 struct resumption {

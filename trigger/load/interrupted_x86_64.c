@@ -1,6 +1,9 @@
 // Knows what each system call does when a ptrace stop interrupts it; see signal(7).
 #include "trigger/load/interrupted.h"
 
+#include "trigger/load/reading.h"
+#include "trigger/load/seccomp.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
@@ -60,7 +63,20 @@ static uint64_t transfer_flags(const struct transfer *transfer, const uint64_t *
 	return transfer->flags_argument ? arguments[transfer->flags_argument] : 0;
 }
 
-enum disturbance view_disturbance(const struct thread_view *view)
+static bool has_time_left(const struct thread_view *view)
+{
+	return view->number == SYS_nanosleep || view->number == SYS_clock_nanosleep ||
+	       view->number == SYS_poll || (view->number == SYS_futex && view->arguments[3]);
+}
+
+static bool has_own_mask(const struct thread_view *view)
+{
+	return view->number == SYS_ppoll || view->number == SYS_pselect6 ||
+	       view->number == SYS_epoll_pwait || view->number == SYS_epoll_pwait2 ||
+	       view->number == SYS_rt_sigsuspend;
+}
+
+static enum disturbance call_disturbance(const struct thread_view *view)
 {
 	const uint64_t *arguments = view->arguments;
 	const struct transfer *transfer = transfer_find(view->number);
@@ -111,6 +127,25 @@ enum disturbance view_disturbance(const struct thread_view *view)
 	default:
 		return DISTURBS_RESULT;
 	}
+}
+
+enum disturbance view_disturbance(const struct process *process, pid_t tid,
+				  const struct thread_view *view)
+{
+	enum disturbance by_call = call_disturbance(view);
+	if (by_call != DISTURBS_NOTHING)
+		return by_call;
+	if (transfer_find(view->number))
+		return read_disturbance(process, tid, (int)view->arguments[0]);
+	SCOPED_BYTES struct bytes status = { 0 };
+	if (!(has_time_left(view) || has_own_mask(view)) ||
+	    !thread_read(process, tid, "status", &status))
+		return DISTURBS_NOTHING;
+	if (has_time_left(view))
+		return seccomp_applies(&status) ? DISTURBS_FILTERED : DISTURBS_NOTHING;
+	// A stop lifts the call's mask for a moment, which may let such a signal be handled.
+	uint64_t pending = status_signals(&status, "SigPnd") | status_signals(&status, "ShdPnd");
+	return pending & status_signals(&status, "SigBlk") ? DISTURBS_TIMEOUT : DISTURBS_NOTHING;
 }
 
 static bool is_stream_socket(const char *path)
@@ -228,6 +263,21 @@ struct interruption interruption_mend(const struct program *program, struct trac
 	if ((long)r->rax == RESTART_ALWAYS && r->orig_rax != SYS_futex)
 		found.waiting = false;
 	return found;
+}
+
+bool interruption_forget_time_left(struct tracee *tracee)
+{
+	const struct user_regs_struct *r = &tracee->registers;
+	if (!will_restart(r) || (long)r->rax != RESTART_WITH_TIME_LEFT)
+		return false;
+	restart(tracee);
+	return true;
+}
+
+void interruption_recall_time_left(struct tracee *tracee)
+{
+	tracee->registers.rax = (uint64_t)RESTART_WITH_TIME_LEFT;
+	(void)tracee_set_registers(tracee, &tracee->registers);
 }
 
 struct resumption interruption_resumption(const struct tracee *tracee)

@@ -48,13 +48,13 @@ static bool errand_make_ready(const struct launch *launch, bool alone, struct pr
 	return errand_prepare(launch->program, errand, err);
 }
 
-static bool borrow(const struct launch *launch, const struct tracee *tracee,
-		   const struct errand *errand, const struct remainder *remainder)
+static bool borrow(const struct launch *launch, const struct loan *loan,
+		   const struct errand *errand)
 {
 	uint64_t gate = errand && !errand->alone ? MAILBOX_AT(errand, gate) : 0;
 	return (!gate ||
 		program_write(launch->program, launch->stub.gate_pointer, &gate, sizeof(gate))) &&
-	       thread_borrow(launch->program, &launch->stub, tracee, errand, remainder);
+	       thread_borrow(launch->program, &launch->stub, loan, errand);
 }
 
 static enum attempt stopped_thread_use(struct search *search, struct tracee *tracee,
@@ -64,24 +64,30 @@ static enum attempt stopped_thread_use(struct search *search, struct tracee *tra
 	const struct launch *launch = search->launch;
 	struct program *program = launch->program;
 	struct bytes *status = &search->status;
-	if (tracee->signal || tracee->in_group_stop ||
-	    !thread_read(program->process, tracee->tid, "status", status))
+	if (!thread_read(program->process, tracee->tid, "status", status))
+		return NOT_NOW;
+	bool forgot = seccomp_applies(status) && interruption_forget_time_left(tracee);
+	if (tracee->signal || tracee->in_group_stop)
 		return NOT_NOW;
 	bool allowed = seccomp_check(program->process, tracee, status, err);
+	if (allowed && forgot)
+		interruption_recall_time_left(tracee);
 	bool alone = strtol(process_status_field(status, "Threads"), NULL, 10) == 1;
 	struct verdict verdict =
 		judge_thread(launch->judge, &launch->stub, tracee, status, interruption);
+	const struct loan loan = { tracee, status, &interruption->remainder,
+				   verdict.free_stack.end };
 	struct profattach_error ignored;
 	if (allowed && launch->errand && !verdict.objection) {
 		allowed = errand_make_ready(launch, alone, err) &&
 			  stub_install(program, &launch->stub, err);
-		if (allowed && borrow(launch, tracee, launch->errand, &interruption->remainder))
+		if (allowed && borrow(launch, &loan, launch->errand))
 			return LAUNCHED;
 	}
 	if (interruption->remainder.number >= 0 &&
-	    verdict.stack_room >= BORROW_STACK_FOR_REMAINDER &&
+	    range_size(verdict.free_stack) >= BORROW_STACK_FOR_REMAINDER &&
 	    stub_install(program, &launch->stub, &ignored))
-		(void)borrow(launch, tracee, NULL, &interruption->remainder);
+		(void)borrow(launch, &loan, NULL);
 	if (!allowed || !launch->errand)
 		return allowed ? LAUNCHED : FAILED;
 	if (verdict.return_slot && search->round >= ROUNDS_BEFORE_DETOURS &&
@@ -94,7 +100,7 @@ static enum attempt stopped_thread_use(struct search *search, struct tracee *tra
 }
 
 static enum attempt thread_try(struct search *search, pid_t tid, const struct thread_view *view,
-			       struct profattach_error *err)
+			       bool times_out, struct profattach_error *err)
 {
 	const struct launch *launch = search->launch;
 	struct program *program = launch->program;
@@ -111,7 +117,6 @@ static enum attempt thread_try(struct search *search, pid_t tid, const struct th
 
 	if (unread && image_cfi(unread))
 		return attempt;
-	bool times_out = view_disturbance(view) == DISTURBS_TIMEOUT;
 	if (attempt == NOT_NOW && !view->running && interruption.waiting && !tracee.signal &&
 	    tracee.registers.rip == view->pc && tracee.registers.rsp == view->sp)
 		BYTES_APPEND(&search->rejections, struct rejection, tid, view->sp, view->pc,
@@ -138,10 +143,15 @@ static enum attempt thread_consider(struct search *search, pid_t tid, enum distu
 	if (!thread_view_read(search->launch->program->process, tid, &view) ||
 	    is_rejected(search, tid, &view))
 		return NOT_NOW;
-	if (view_disturbance(&view) <= allowed)
-		return thread_try(search, tid, &view, err);
-	*most = view_disturbance(&view);
-	return NOT_NOW;
+	enum disturbance disturbance =
+		view_disturbance(search->launch->program->process, tid, &view);
+	if (disturbance > allowed) {
+		*most = disturbance;
+		return NOT_NOW;
+	}
+	if (disturbance == DISTURBS_TRANSFER && !judge_can_finish(search->launch->judge, &view))
+		return NOT_NOW;
+	return thread_try(search, tid, &view, disturbance == DISTURBS_TIMEOUT, err);
 }
 
 static enum attempt round_run(struct search *search, struct profattach_error *err)
@@ -150,12 +160,19 @@ static enum attempt round_run(struct search *search, struct profattach_error *er
 	SCOPED_BYTES struct bytes tids = { 0 };
 	SCOPED_BYTES struct bytes later = { 0 };
 	(void)process_threads(launch->program->process, &tids);
-	if (!errand_make_ready(launch, BYTES_COUNT(pid_t, &tids) == 1, err))
+	bool alone = BYTES_COUNT(pid_t, &tids) == 1;
+	if (!errand_make_ready(launch, alone, err))
 		return FAILED;
+	// While the main thread is traced, a signal that the process ignores wakes another.
+	pid_t main_tid = launch->program->process->pid;
 	FOR_EACH (const pid_t, tid, &tids)
-		BYTES_APPEND(&later, struct candidate, *tid, DISTURBS_NOTHING);
-	enum disturbance last =
-		search->round < ROUNDS_BEFORE_TRANSFERS ? DISTURBS_TIMEOUT : DISTURBS_TRANSFER;
+		if (*tid != main_tid)
+			BYTES_APPEND(&later, struct candidate, *tid, DISTURBS_NOTHING);
+	BYTES_APPEND(&later, struct candidate, main_tid, DISTURBS_NOTHING);
+	// Another thread could cancel one that waits in the stub, which would skip its cleanups.
+	enum disturbance last = alone && search->round >= ROUNDS_BEFORE_TRANSFERS
+					? DISTURBS_TRANSFER
+					: DISTURBS_TIMEOUT;
 	for (enum disturbance level = DISTURBS_NOTHING; level <= last; level++)
 		FOR_EACH (struct candidate, next, &later) {
 			if (next->disturbance != level)

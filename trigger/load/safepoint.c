@@ -245,23 +245,61 @@ static void stack_judge(struct judge *judge, const struct stub *stub, struct ran
 		verdict->return_slot = own[-1].return_slot;
 }
 
+// Only then is the stack pointer known not to be in an array on the stack, as a coroutine's may
+// be, with live frames below it.
+static bool reaches_start(const struct judge *judge)
+{
+	size_t count = BYTES_COUNT(struct frame, &judge->frames.items);
+	return judge->frames.end == FRAMES_WHOLE && count > 1 &&
+	       is_system(judge, BYTES_ITEMS(struct frame, &judge->frames.items) + count - 2);
+}
+
+// A handler must stay on the stack that it has, or the next signal could be put on top of it.
+static bool may_be_in_handler(struct judge *judge, struct range stack)
+{
+	const struct frames *frames = &judge->frames;
+	return frames->end == FRAMES_SIGNAL || !range_holds(stack, frames->last_sp) ||
+	       (frames->end != FRAMES_WHOLE &&
+		rest_scan(judge, (struct range){ frames->last_sp, stack.end }));
+}
+
+static struct range free_stack_find(struct judge *judge, struct range stack, uint64_t sp)
+{
+	uint64_t top = reaches_start(judge) ? sp
+		       : may_be_in_handler(judge, stack)
+			       ? 0
+			       : MIN(sp, stack_deepest_use(judge->program, stack));
+	return (struct range){ stack.start, MAX(stack.start, top) };
+}
+
 struct verdict judge_thread(struct judge *judge, const struct stub *stub,
 			    const struct tracee *tracee, const struct bytes *status,
 			    const struct interruption *interruption)
 {
 	struct thread_state state = thread_state_read(judge->program, tracee, status,
 						      judge->tid_offset, judge->descriptor_size);
-	struct verdict verdict = { .objection = state.objection, .stack_room = state.stack_room };
-	if (!verdict.objection && verdict.stack_room < BORROW_STACK_FOR_ERRAND)
-		verdict.objection = "short of stack";
+	struct verdict verdict = { .objection = state.objection };
 	if (verdict.objection)
 		return verdict;
 	frames_walk(judge->program, &tracee->registers, &judge->frames);
 	if (judge->frames.items.failed)
-		verdict.objection = "too deep to unwind";
-	else
-		stack_judge(judge, stub, state.stack, interruption, &verdict);
+		return (struct verdict){ .objection = "too deep to unwind" };
+	stack_judge(judge, stub, state.stack, interruption, &verdict);
+	if (!verdict.objection || verdict.return_slot || interruption->remainder.number >= 0)
+		verdict.free_stack = free_stack_find(judge, state.stack, tracee->registers.rsp);
+	if (range_size(verdict.free_stack) < BORROW_STACK_FOR_ERRAND) {
+		verdict.objection = verdict.objection ? verdict.objection : "short of stack";
+		verdict.return_slot = 0;
+	}
 	return verdict;
+}
+
+bool judge_can_finish(struct judge *judge, const struct thread_view *view)
+{
+	struct range stack = first_stack(judge->program);
+	frames_walk_blocked(judge->program, view->pc, view->sp, &judge->frames);
+	return range_holds(stack, view->sp) && !judge->frames.items.failed &&
+	       range_size(free_stack_find(judge, stack, view->sp)) >= BORROW_STACK_FOR_ERRAND;
 }
 
 bool judge_is_forking(struct judge *judge, const struct stub *stub, const struct thread_view *view)

@@ -19,15 +19,18 @@ void judge_prepare(struct judge *judge, struct program *program);
 void judge_release(struct judge *judge);
 
 struct verdict {
-	const char *objection; // Ends "its threads were ..."; NULL at a safe point.
-	uint64_t stack_room;   // Below the stack pointer; 0 when the stack is not the thread's own.
-	uint64_t return_slot;  // If not 0, the call that returns through this ends at a safe point.
-	struct image *unread;  // If not NULL, judge again after image_cfi.
+	const char *objection;	 // Ends "its threads were ..."; NULL at a safe point.
+	struct range free_stack; // What the stub may use; empty when it must not run.
+	uint64_t return_slot; // If not 0, the call that returns through this ends at a safe point.
+	struct image *unread; // If not NULL, judge again after image_cfi.
 };
 
 struct verdict judge_thread(struct judge *judge, const struct stub *stub,
 			    const struct tracee *tracee, const struct bytes *status,
 			    const struct interruption *interruption);
+
+// Whether the stub could finish the read or write that the main thread is blocked in.
+bool judge_can_finish(struct judge *judge, const struct thread_view *view);
 
 // Whether a blocked thread is inside fork, but not at the stub's gate.
 bool judge_is_forking(struct judge *judge, const struct stub *stub, const struct thread_view *view);

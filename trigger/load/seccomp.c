@@ -9,6 +9,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 
 enum {
 	STATUS_MAX = 1 << 20,
@@ -66,10 +67,15 @@ static void calls_try(volatile size_t *progress)
 			first &= ~(uint64_t)CLONE_VM;
 		// These would not come back.
 		if (call->number == SYS_exit || call->number == SYS_rt_sigreturn ||
-		    call->number == SYS_restart_syscall || call->number == SYS_pause)
+		    call->number == SYS_pause)
 			continue;
+		// A sleep clears what there is to restart, and the call then fails with EINTR.
+		bool restarts = call->number == SYS_restart_syscall;
+		if (restarts)
+			(void)nanosleep(&(struct timespec){ 0 }, NULL);
 		long result = syscall(call->number, first, -1L, -1L, -1L, -1L, -1L);
-		if (call->essential && result < 0 && (errno == EPERM || errno == EACCES))
+		if (restarts ? errno != EINTR
+			     : call->essential && result < 0 && (errno == EPERM || errno == EACCES))
 			break;
 	}
 	(void)syscall(SYS_exit, 0);

@@ -4,7 +4,6 @@
 
 #include <sys/syscall.h>
 
-#define RED_ZONE 128
 #define EINTR 4
 #define FUTEX_WAIT_PRIVATE 128
 
@@ -19,8 +18,8 @@ stub_\name:
 label start
 
 // rbx: the script; rbp: a zeroed xsave area; r12: the registers to restore, in the order of
-// struct saved_registers, which ends at the red zone. It does not return through rt_sigreturn,
-// because that would make the kernel forget how long an interrupted sleep has left.
+// struct saved_registers. It does not return through rt_sigreturn, because that would make
+// the kernel forget how long an interrupted sleep has left.
 label enter
 	or $-1, %eax
 	mov %eax, %edx
@@ -36,8 +35,7 @@ label enter
 	.irp register, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
 	pop %\register
 	.endr
-	popfq
-	ret $RED_ZONE
+	iretq
 
 // The mailbox starts with its size and the address of its script.
 label thread

@@ -2,6 +2,7 @@
 #include "trigger/load/thread_state.h"
 
 #include <linux/rseq.h>
+#include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 
@@ -10,6 +11,7 @@ enum {
 	FLAG_TRAP = 1 << 8,
 	DESCRIPTOR_WORDS_MAX = 1024,
 	DESCRIPTOR_SLACK = 8192, // From its end to the end of the stack, for alignment.
+	SCAN_CHUNK = 32 << 10,
 	STACK_GUARD_GAP = 1 << 20
 };
 
@@ -47,7 +49,7 @@ static struct range created_stack(const uint64_t *words, size_t count, uint64_t 
 	return (struct range){ 0 };
 }
 
-static struct range first_stack(const struct program *program)
+struct range first_stack(const struct program *program)
 {
 	SCOPED_BYTES struct bytes limits = { 0 };
 	static const char key[] = "Max stack size";
@@ -67,6 +69,29 @@ static struct range first_stack(const struct program *program)
 				       mapping->end };
 	}
 	return (struct range){ 0 };
+}
+
+uint64_t stack_deepest_use(const struct program *program, struct range stack)
+{
+	// The main thread's stack may have grown since the mappings were read.
+	SCOPED(maps_release) struct maps maps = { 0 };
+	const struct mapping *mapping =
+		maps_read(program->process, &maps) ? maps_at(&maps, stack.end - 1) : NULL;
+	if (!mapping)
+		return 0;
+	uint8_t chunk[SCAN_CHUNK];
+	for (uint64_t at = MAX(stack.start, mapping->start); at < stack.end; at += sizeof(chunk)) {
+		static const uint8_t zeros[SCAN_CHUNK];
+		size_t size = MIN(sizeof(chunk), stack.end - at), used = 0;
+		if (!program_read(program, at, chunk, size))
+			return 0;
+		if (memcmp(chunk, zeros, size) == 0)
+			continue;
+		while (!chunk[used])
+			used++;
+		return at + used;
+	}
+	return 0;
 }
 
 struct thread_state thread_state_read(struct program *program, const struct tracee *tracee,
@@ -94,5 +119,5 @@ struct thread_state thread_state_read(struct program *program, const struct trac
 		stack = first_stack(program);
 	if (!range_holds(stack, registers->rsp))
 		return (struct thread_state){ "on a stack of the program's own making" };
-	return (struct thread_state){ .stack = stack, .stack_room = registers->rsp - stack.start };
+	return (struct thread_state){ .stack = stack };
 }

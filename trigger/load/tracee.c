@@ -39,6 +39,11 @@ bool thread_view_read(const struct process *process, pid_t tid, struct thread_vi
 	return true;
 }
 
+uint64_t status_signals(const struct bytes *status, const char *key)
+{
+	return strtoull(process_status_field(status, key), NULL, 16);
+}
+
 bool thread_check_untraced(const struct process *process, const struct bytes *status,
 			   struct profattach_error *err)
 {

@@ -20,6 +20,9 @@ struct thread_view {
 bool thread_read(const struct process *process, pid_t tid, const char *name, struct bytes *out);
 bool thread_view_read(const struct process *process, pid_t tid, struct thread_view *view_out);
 
+// A set of signals from a status file, such as "SigBlk".
+uint64_t status_signals(const struct bytes *status, const char *key);
+
 struct tracee {
 	pid_t tid;
 	int signal; // One that was about to be delivered, and still is on release; or 0.
