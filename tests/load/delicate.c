@@ -159,6 +159,8 @@ static void least_read(bool terminal)
 
 static void descriptors_count_on(void)
 {
+	// The agent then loads but does not start, so no profiler is opened afterwards.
+	CHECK(setenv("PROFATTACH_DISABLE", "1", 1) == 0);
 	int first = dup(STDIN_FILENO);
 	say("ready");
 	for (int next = first; !signalled; next = dup(STDIN_FILENO))

@@ -102,7 +102,7 @@ def test_a_second_try_keeps_a_lone_threads_descriptor_numbers(spawn, root, open_
     delicate = shutil.copy(DELICATE, open_folder)
     for _ in range(10):
         target = start(spawn, *as_user(OWNER), delicate, "descriptors")
-        profattach("record", target.pid, "-d", "1ms", "-o", "/dev/null", "--timeout", "30s",
-                   cli=private / "bin" / "profattach")
+        attach(target.pid, status=1, cli=private / "bin" / "profattach")
+        assert "memfd:libprofattach-agent" in proc(target.pid, "maps")
         target.send_signal(signal.SIGUSR2)
         assert target.line() == "ok"

@@ -217,7 +217,7 @@ def test_every_call_of_a_load_and_a_recording_is_on_the_seccomp_list(spawn, need
     tracer = start(spawn, need("strace"), "-ff", "-o", "calls", "-E", f"LD_PRELOAD={AGENT}",
                    PLACED, "other-filter", program("load_busy"), "", "memset")
     pid = children(tracer.pid)[0]
-    record(pid, "-e", "cpu,wall", "-F", "2000", duration="300ms")
+    record(pid, "-e", "cpu,wall,heap", "-F", "2000", duration="300ms")
     attach(pid)
     profattach("detach", pid)
     os.kill(pid, signal.SIGKILL)
