@@ -83,7 +83,7 @@ static void a_thousand_recordings_beside_busy_writers_leave_no_growth(void **sta
 	shared_memory_release(&lease);
 
 	assert_int_equal(buffer_mappings(), 0);
-#ifndef __SANITIZE_ADDRESS__ // It holds on to freed memory.
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) // They map memory of their own.
 	assert_in_range(pages_after, 0, pages_before + BUFFERS_SIZE_MIN / (size_t)getpagesize());
 #endif
 	assert_true(pages_before && pages_after);

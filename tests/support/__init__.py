@@ -96,8 +96,10 @@ class Process(subprocess.Popen):
         return self.line()
 
     def __exit__(self, *details):
+        # Once it has been waited for, a process with its PID is somebody else's.
         try:
-            os.killpg(self.pid, signal.SIGKILL)
+            if self.returncode is None or not Path(f"/proc/{self.pid}").exists():
+                os.killpg(self.pid, signal.SIGKILL)
         except ProcessLookupError:
             pass
         super().__exit__(*details)
