@@ -66,12 +66,12 @@ static void inner_stack(const char *mode)
 		char stack[32 << 10];
 	} local;
 	memset(local.live, PATTERN, sizeof(local.live));
-	const stack_t stack = { .ss_sp = local.stack,
-				.ss_size = IS("inner-handler") ? sizeof(local.stack) : 6 << 10 };
+	size_t size = 2048 + (IS("inner-handler") ? (size_t)sysconf(_SC_MINSIGSTKSZ) : 0);
+	const stack_t stack = { .ss_sp = local.stack, .ss_size = size };
+	// Binding these on the small stack would overflow it.
+	CHECK(read(STDIN_FILENO, data, 0) == 0 && write(STDOUT_FILENO, data, 0) == 0);
 	if (IS("inner-switch")) {
 		say("ready");
-		char byte;
-		CHECK(read(STDIN_FILENO, &byte, 0) == 0); // Has the symbol bound.
 		load_call_on_stack(local.stack + 1024, line_await);
 	} else if (IS("inner-handler")) {
 		drain_later();
@@ -119,23 +119,15 @@ static void cancel(void)
 
 static void *events_await(void *unused)
 {
-	// With a timeout, this thread is not the first choice.
-	CHECK(epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, 1000000) >= 0);
+	CHECK(epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, -1) >= 0);
 	return unused;
-}
-
-static void *ok_await(void *unused)
-{
-	stay();
-	say("ok");
-	exit(unused != NULL);
 }
 
 static void bystander(void)
 {
 	pthread_t thread;
-	CHECK(pthread_create(&thread, NULL, ok_await, NULL) == 0);
-	(void)events_await(NULL);
+	CHECK(pthread_create(&thread, NULL, events_await, NULL) == 0);
+	stay();
 }
 
 static void least_read(bool terminal)

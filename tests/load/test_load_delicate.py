@@ -69,6 +69,8 @@ def test_thread_sanitizer_is_named(spawn, need):
 def test_ignored_signals_interrupt_no_other_thread(spawn):
     for _ in range(5):
         target = blocked(spawn, DELICATE, "bystander")
+        for thread in os.listdir(f"/proc/{target.pid}/task"):
+            await_blocked(thread)
         trigger = spawn(CLI, "attach", target.pid, PROFILER, "--timeout", "30s")
         while trigger.poll() is None:
             target.send_signal(signal.SIGWINCH)
