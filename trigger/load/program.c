@@ -48,7 +48,9 @@ struct image *program_image_at(struct program *program, uint64_t address)
 	while (mapping->inode && mapping > first && mapping[-1].inode == mapping->inode &&
 	       (mapping->offset || !mapping[-1].offset))
 		mapping--;
+	errno = 0;
 	struct image *image = image_create(program->memory_fd, mapping->start);
+	program->incomplete |= !image && errno_is_shortage();
 	if (image && !range_holds(image->span, address)) {
 		image_destroy(image);
 		return NULL;
@@ -220,6 +222,10 @@ bool program_open(const struct process *process, const struct operation *operati
 		program_close(program);
 		program->process = process;
 		enum finding finding = inspect(program, err);
+		// The file that is missing could be an allocator, in which no thread may be
+		// stopped.
+		if (program->incomplete)
+			return fail_memory(err);
 		char byte;
 		// What was read while the process replaced its program proves nothing.
 		if (finding == REFUSED && program->executable &&

@@ -15,6 +15,7 @@ struct program {
 	struct image *executable, *loader, *libc, *vdso;
 	uint64_t debug_record; // The loader's struct r_debug.
 	bool has_thread_sanitizer;
+	bool incomplete; // There was no memory for some image.
 };
 
 #define PROGRAM_NONE ((struct program){ .memory_fd = -1 })
