@@ -64,11 +64,11 @@ static bool tracer_check(const struct process *process, const struct operation *
 			 struct profattach_error *err)
 {
 	SCOPED_BYTES struct bytes status = { 0 };
-	struct profattach_error ignored;
 	for (int looks = 1; process_read(process, "status", &status) &&
 			    !thread_check_untraced(process, &status, err);
 	     looks++)
-		if (looks == TRACED_LOOKS || !operation_pause(operation, NS_PER_MS, "", &ignored))
+		if (looks == TRACED_LOOKS ||
+		    !operation_pause(operation, NS_PER_MS, "another tracer to let go", err))
 			return false;
 	return true;
 }
@@ -199,6 +199,7 @@ static bool load_run(struct load *load, struct profattach_error *err)
 		if (!program_open(load->process, load->operation, &load->program, err))
 			break;
 		done = consent_check(load->process, load->operation, err) && turn_wait(load, err) &&
+		       tracer_check(load->process, load->operation, err) &&
 		       tracer_run(trace, load, load->operation, err);
 		again = !done && program_is_gone(&load->program);
 	}
@@ -224,10 +225,10 @@ bool agent_load(const struct process *process, const char *agent_path,
 		const struct operation *operation, struct profattach_error *err)
 {
 	struct load load = { process, operation, agent_path };
-	// The last two checks are part of the load itself.
+	// The last three checks are part of the load itself.
 	if (!process_check_access(process, err) || !process_check_running(process, err) ||
 	    !consent_check(process, operation, err) || !yama_check(process, operation, err) ||
-	    !tracer_check(process, operation, err) || !load_run(&load, err))
+	    !load_run(&load, err))
 		return false;
 	operation_notice(operation, "%s process %d (%s) through ptrace",
 			 load.source == SOURCE_MAPPED ? "restarted the agent in"
