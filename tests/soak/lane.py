@@ -11,6 +11,7 @@ from soak.triggers import Trigger, instant
 from support import DEADLINE, profattach, profattach_json
 
 TRIGGERS_MAX = 4
+QUIET = 3  # Seconds until an agent closes its pipe, and a loaded one ends its threads.
 # An agent that is starved may never answer, and that need not take long to find out.
 STARVED_TIMEOUT, TIMEOUT = "500ms", f"{DEADLINE // 2}s"
 
@@ -20,6 +21,7 @@ class Lane:
         self.name, self.folder, self.make_target = name, folder, make_target
         self.outcomes, self.counts = Counter(), Counter()
         self.target, self.story, self.growth = None, ["starting"], ""
+        self.last_use = 0
 
     def run(self, seed, cycles, go_on):
         with contextlib.ExitStack() as stack, ThreadPoolExecutor(TRIGGERS_MAX) as pool:
@@ -44,6 +46,9 @@ class Lane:
         triggers = [Trigger(random, target, f"trace{i}", STARVED_TIMEOUT if starved else TIMEOUT)
                     for i in range(random.choice([1, 1, 1, 1, 2, 2, 3, TRIGGERS_MAX]))]
         self.story += map(str, triggers)
+        if random.random() < 0.01:
+            self.story.append("they come just as the agent goes quiet")
+            time.sleep(max(0, self.last_use + QUIET + random.uniform(-0.1, 0.1) - time.monotonic()))
         with contextlib.ExitStack() as faults:
             if starved:
                 self.story.append(faults.enter_context(random.choice(target.faults)(random)))
@@ -60,6 +65,7 @@ class Lane:
                 self.target = None
             for run in runs:
                 run.result()
+        self.last_use = time.monotonic()
 
         if not ends:
             target.check_alive()

@@ -7,6 +7,7 @@ import pytest
 from soak import leaks
 from support import CLI, DEADLINE, profattach, program
 from support.agent import attached, await_cpu, await_recording, pipe_of, start_busy
+from support.package import start_plain
 
 PROFILER = program("soak_profiler.so")
 
@@ -53,14 +54,14 @@ def test_an_agent_that_comes_after_libc_in_the_search_order_works(spawn):
 
 
 def test_a_trigger_short_of_memory_records_or_says_so(spawn):
-    target = start_busy(spawn)
+    target = start_plain(spawn)
     statuses = set()
-    for mib in range(16, 72, 4):
+    for mib in [*range(10, 20), *range(20, 72, 4)]:
         done = profattach("record", target.pid, "-d50ms", "-ot.nettrace", "--buffer-size=1M",
                           "--timeout=30s", status=None, prefix=["prlimit", f"--as={mib << 20}"])
-        assert done.returncode == 0 or "remedy: " in done.stderr, (mib, done.stderr)
+        assert done.returncode in (0, 127) or "remedy: " in done.stderr, (mib, done.stderr)
         statuses.add(done.returncode)
-    assert 0 in statuses and statuses <= {0, 1}
+    assert 0 in statuses and statuses <= {0, 1, 127}  # The last is the dynamic loader's.
 
 
 def test_a_target_short_of_descriptors_is_named_as_such_at_once(spawn):

@@ -33,7 +33,7 @@ def record_options(random, has_events):
         words = words * bool(names) + ["--providers", "Soak-*"]
     for chance, option, values in [(0.5, "-F", [19, 99, 1000, 4000, 10000]),
                                    (0.6 * ("heap" in names), "--heap-sample", [1, 1, 4096]),
-                                   (0.2, "--buffer-size", ["1M", "4M"]), (0.1, "--last", ["50ms"])]:
+                                   (0.8, "--buffer-size", ["1M", "4M"]), (0.1, "--last", ["50ms"])]:
         if random.random() < chance:
             words += [option, random.choice(values)]
     return words
@@ -126,7 +126,7 @@ class Trigger:
         if starved:
             allowed |= {FAILED, UNSUPPORTED, TIMED_OUT, PROFILER_FAILED}
         if ended:
-            allowed |= {NO_PROCESS}
+            allowed |= {FAILED if re.search("exiting|recording has ended", message) else NO_PROCESS}
         assert self.status in allowed, said
         return f"{self.status}: " + re.sub(r"(?<![\w/])/[^\s':]+|\d+", "_", message)
 
