@@ -131,17 +131,15 @@ static size_t timers_allowed(const struct sampler *sampler)
 // Merges the sorted thread ids with the watches, which are in the same order.
 static void watches_update(struct sampler *sampler, const pid_t *tids, size_t tid_count)
 {
-	if (!sampler->watches)
-		return;
 	size_t spare = sampler->ever_used - sampler->count, count = 0, old = 0;
 	memcpy(spare_order, sampler->order + sampler->count, spare * sizeof(*spare_order));
 	for (size_t i = 0; i < tid_count || old < sampler->count;) {
-		struct watch *watch =
-			old < sampler->count ? &sampler->watches[sampler->order[old]] : NULL;
-		if (watch && i < tid_count && watch->tid == tids[i]) {
+		bool has_old = old < sampler->count;
+		struct watch *watch = &sampler->watches[has_old ? sampler->order[old] : 0];
+		if (has_old && i < tid_count && watch->tid == tids[i]) {
 			next_order[count++] = sampler->order[old++];
 			i++;
-		} else if (watch && (i == tid_count || watch->tid < tids[i])) {
+		} else if (has_old && (i == tid_count || watch->tid < tids[i])) {
 			// A listing can skip a thread while others come and go.
 			bool alive = tgkill(getpid(), watch->tid, 0) == 0;
 			if (!alive)

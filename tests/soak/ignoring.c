@@ -11,7 +11,7 @@ static atomic_int interrupted, started;
 
 static void *wait_on(void *unused)
 {
-	for (int fd = epoll_create1(0); fd >= 0;)
+	for (int fd = epoll_create1(0);;)
 		interrupted += epoll_wait(fd, &(struct epoll_event){ 0 }, 1, -1) < 0;
 	return unused;
 }

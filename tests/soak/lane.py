@@ -21,19 +21,17 @@ class Lane:
         self.name, self.folder, self.make_target = name, folder, make_target
         self.outcomes, self.counts = Counter(), Counter()
         self.target, self.story, self.growth = None, ["starting"], ""
-        self.last_use = 0
+        self.stack, self.last_use = contextlib.ExitStack(), 0
 
     def run(self, seed, cycles, go_on):
-        with contextlib.ExitStack() as stack, ThreadPoolExecutor(TRIGGERS_MAX) as pool:
+        with self.stack, ThreadPoolExecutor(TRIGGERS_MAX) as pool:
             for number in range(cycles):
                 if not go_on():
                     break
-                self.target = self.target or self.make_target(self.folder, stack)
+                self.target = self.target or self.make_target(self.folder, self.stack)
                 self.story = [f"cycle {number} on process {self.target.pid}"]
                 self.cycle(Random(f"{seed} {self.name} {number}"), pool)
                 self.counts["cycles"] += 1
-                if not self.target:
-                    stack.close()
             if self.target:
                 self.story = ["ending"]
                 self.target.finish()
@@ -63,6 +61,7 @@ class Lane:
                 faults.close()
                 target.finish()
                 self.target = None
+                self.stack.close()  # While its PID cannot yet be another's.
             for run in runs:
                 run.result()
         self.last_use = time.monotonic()

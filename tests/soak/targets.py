@@ -51,11 +51,12 @@ class SelfChecking(Target):
         env = {} if can_end else {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
         prefix = [CLI, "run", "--"] if agent == "preloaded" and not shim else []
         if shim:
+            loaded = agent == "loaded"
             with open(folder / "control", "w+b") as file:
                 file.truncate(mmap.PAGESIZE)
                 self.control = stack.enter_context(mmap.mmap(file.fileno(), 0))
             env["SOAK_SHORTAGE"] = file.name
-            env["LD_PRELOAD"] = f"{program('soak_shortage.so')} {AGENT if agent != 'loaded' else ''}"
+            env["LD_PRELOAD"] = f"{program('soak_shortage.so')} {'' if loaded else AGENT}"
         self.start(*prefix, program("soak_target_linked" if self.has_events else "soak_target"),
                    PLUGIN, env=env)
         assert self.process.line() == "ready"

@@ -79,7 +79,7 @@ class Trigger:
             self.mishap_delay = 0
 
     def __str__(self):
-        mishap = f"{self.limit[0]} limit of {self.limit[1]}" if self.mishap == "limit" else self.mishap
+        mishap = "{} limit of {}".format(*self.limit) if self.mishap == "limit" else self.mishap
         after = f", with {mishap} after {self.mishap_delay * 1000:.1f} ms" if mishap else ""
         return f"profattach {' '.join(map(str, self.words))}{after}"
 
