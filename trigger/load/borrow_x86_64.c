@@ -121,7 +121,8 @@ bool thread_borrow(const struct program *program, const struct stub *stub, const
 	if (errand) {
 		SCRIPT_CALL(&script, SYS_rt_sigprocmask, SIG_SETMASK, FRAME_AT(blocked), 0,
 			    sizeof(uint64_t));
-		errand_script_launch(errand, places.contents, FRAME_AT(scratch), &script);
+		errand_script_launch(errand, places.contents, FRAME_AT(scratch),
+				     r->rax == SYS_restart_syscall, &script);
 		// In ppoll and its kin, the status shows the call's own mask.
 		uint64_t held = frame.mask_before | status_signals(loan->status, "SigBlk");
 		script_unblock(stub, layout, tracee, &resumption, held, end, &script);

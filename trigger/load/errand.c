@@ -262,12 +262,13 @@ bool errand_prepare(struct program *program, struct errand *errand, struct profa
 		.gate = GATE_CLOSED,
 		.scratch = errand->library,
 		.poll_time = clock_timespec(POLL_NS),
+		.wait_time = clock_timespec(2 * NS_PER_S),
 	};
 	return true;
 }
 
 void errand_script_launch(const struct errand *errand, uint64_t contents, uint64_t scratch,
-			  struct script *script)
+			  bool resumes_timed, struct script *script)
 {
 	const struct stub *stub = &errand->stub;
 	uint64_t errno_address = scratch, errno_before = scratch + sizeof(uint64_t);
@@ -300,7 +301,10 @@ void errand_script_launch(const struct errand *errand, uint64_t contents, uint64
 	script_mark(script, started);
 	// A program with one thread may rightly count on its descriptor numbers, and on an
 	// allocator without locks.
-	if (errand->alone)
+	if (errand->alone && !resumes_timed)
+		SCRIPT_CALL(script, SYS_futex, MAILBOX_AT(errand, gate), FUTEX_WAIT_PRIVATE,
+			    GATE_CLOSED, MAILBOX_AT(errand, wait_time));
+	else if (errand->alone)
 		borrowed_wait(stub, script, MAILBOX_AT(errand, gate), GATE_CLOSED, time,
 			      2 * POLLS_FOR_A_SECOND);
 	script_mark(script, restore);

@@ -33,12 +33,12 @@ struct mailbox {
 	uint64_t size, script; // The stub knows these two.
 	uint64_t token;	       // Tells this mailbox from whatever else may be at its address.
 	uint64_t state, answer;
-	uint64_t gate;	   // GATE_CLOSED until the errand is done.
+	uint64_t gate;	   // GATE_CLOSED until the errand is done; also wakes the borrowed thread.
 	uint64_t start;	   // The agent's start function, once found.
 	uint64_t result;   // Of that function, or of pthread_create.
 	char message[400]; // From dlerror.
 	uint64_t fd, handle, scratch;
-	struct timespec poll_time;
+	struct timespec poll_time, wait_time;
 	char thread_folder[32], path[64];
 };
 
@@ -62,6 +62,7 @@ struct errand {
 bool errand_prepare(struct program *program, struct errand *errand, struct profattach_error *err);
 
 // Adds the borrowed thread's part. The errand's contents are at `contents` in the process, and
-// `scratch` is four zeroed words there for it to use.
+// `scratch` is four zeroed words there for it to use. `resumes_timed` when its own call goes on
+// through restart_syscall.
 void errand_script_launch(const struct errand *errand, uint64_t contents, uint64_t scratch,
-			  struct script *script);
+			  bool resumes_timed, struct script *script);
