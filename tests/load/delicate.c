@@ -65,7 +65,8 @@ static void inner_stack(const char *mode)
 		_Alignas(64) char live[64 << 10];
 		char stack[32 << 10];
 	} local;
-	memset(local.live, PATTERN, sizeof(local.live));
+	// The stack too, as a stale word on it could pass for a return into dlopen.
+	memset(&local, PATTERN, sizeof(local));
 	size_t size = 2048 + (IS("inner-handler") ? (size_t)sysconf(_SC_MINSIGSTKSZ) : 0);
 	const stack_t stack = { .ss_sp = local.stack, .ss_size = size };
 	// Binding these on the small stack would overflow it.
