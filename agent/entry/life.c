@@ -37,7 +37,7 @@ static _Thread_local bool child_may_allocate;
 static struct {
 	pthread_mutex_t lock;
 	atomic_int pid; // Differs from getpid() in a child of vfork or of a raw clone. 0 when off.
-	bool always_on;
+	bool constructed, always_on;
 	bool wanted;	     // Whether there should be threads.
 	atomic_bool running; // Whether there are.
 	atomic_bool transient;
@@ -188,6 +188,10 @@ static void after_fork_in_child(void)
 
 int profattach_agent_start(void)
 {
+	// A dlopen that runs out of memory can leave us mapped for good, with thread-locals that
+	// were never set up.
+	if (!life.constructed)
+		return ELIBBAD;
 	if (!atomic_load(&life.pid))
 		return EPERM;
 	// A fork that had begun when the agent was loaded ran none of its handlers.
@@ -218,6 +222,7 @@ int profattach_agent_start(void)
 
 __attribute__((constructor)) static void agent_begin(void)
 {
+	life.constructed = true;
 	// Providers register even while the agent is off, so their lock needs the handlers.
 	if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0 ||
 	    getauxval(AT_SECURE) || setting_disables(getenv("PROFATTACH_DISABLE")))

@@ -130,6 +130,11 @@ static bool errand_run(struct load *load, struct launch *launch, struct mailbox 
 static bool outcome_check(const struct process *process, const struct mailbox *mailbox,
 			  struct profattach_error *err)
 {
+	if (mailbox->result == ELIBBAD)
+		return fail(
+			err, PROFATTACH_UNSUPPORTED, 0, "use 'perf', or restart the program",
+			"an earlier load ran out of memory, and left half an agent in process %d",
+			process->pid);
 	if (mailbox->result)
 		return fail(err, PROFATTACH_FAILED, (int)mailbox->result,
 			    "check its limits on threads and memory, and its seccomp filter",
