@@ -1,10 +1,13 @@
 """What the soak has found, each as a case that comes out the same way every time."""
 
+import contextlib
 import resource
 import signal
+import struct
 
 import pytest
 from soak import leaks
+from soak.targets import SelfChecking
 from support import CLI, DEADLINE, profattach, program
 from support.agent import attached, await_cpu, await_recording, pipe_of, start_busy
 from support.package import start_plain
@@ -81,3 +84,17 @@ def test_samplers_together_leave_the_program_half_of_its_queued_signals(spawn):
     spawn(CLI, "record", target.pid, "-o/dev/null", "-e", f"cpu,{PROFILER}")
     await_recording(target.pid)
     assert 0 < leaks.read(target.pid, "timers").count("signal:") <= 500
+
+
+def test_a_load_that_runs_out_of_memory_harms_nothing_and_the_next_works_or_says_why(tmp_path):
+    for seed in range(20):
+        with contextlib.ExitStack() as stack:
+            target = SelfChecking(tmp_path, stack, "loaded", can_end=True, shim=True)
+            struct.pack_into("3Q", target.control, 0, 10 + seed % 3 * 10, 0, seed * 7919)
+            first = profattach("attach", target.pid, PROFILER, "--timeout=300ms", status=None)
+            struct.pack_into("Q", target.control, 0, 0)
+            second = profattach("record", target.pid, "-d1ms", "-o/dev/null", "--timeout=30s",
+                                status=None)
+            assert "already active" not in first.stderr
+            assert second.returncode == 0 or "left half an agent" in second.stderr
+            target.finish()

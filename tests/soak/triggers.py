@@ -16,7 +16,9 @@ from support import CLI, DEADLINE, Process, profattach, program
 PROFILER = program("soak_profiler.so")
 FAILURE = re.compile(r"^profattach: (.+)\n  remedy: .+\n\Z", re.MULTILINE)
 # What a trigger may be told because of another one.
-RIVALRY = re.compile("already active|recording has ended|nothing called|is detaching")
+RIVALRY = re.compile("already active|recording has ended|nothing called|is detaching|no such profiler")
+# What it may be told by a process that is on its way out.
+ENDING = re.compile("exiting|recording has ended|no such profiler")
 FAILED, NO_PROCESS, UNSUPPORTED, TIMED_OUT, PROFILER_FAILED = 1, 3, 5, 6, 7
 
 
@@ -48,6 +50,7 @@ class Trigger:
         self.mishap = random.choices([None, "SIGINT", "SIGTERM", "SIGKILL", "limit", "full"],
                                      [9, 3, 1, 4, 2, 1])[0]
         self.folder, self.tmp, self.trace = target.folder, target.tmp, None
+        self.target_starves = bool(target.faults)
         self.delay, self.mishap_delay = instant(random) * random.randrange(2), instant(random)
         self.limit = random.choice([("NOFILE", random.randrange(3, 20)),
                                     ("AS", int(2 ** random.uniform(23, 30))),
@@ -125,8 +128,10 @@ class Trigger:
             allowed |= {NO_PROCESS, UNSUPPORTED}
         if starved:
             allowed |= {FAILED, UNSUPPORTED, TIMED_OUT, PROFILER_FAILED}
+        if "left half an agent" in message and self.target_starves:
+            allowed |= {UNSUPPORTED}
         if ended:
-            allowed |= {FAILED if re.search("exiting|recording has ended", message) else NO_PROCESS}
+            allowed |= {FAILED if ENDING.search(message) else NO_PROCESS}
         assert self.status in allowed, said
         return f"{self.status}: " + re.sub(r"(?<![\w/])/[^\s':]+|\d+", "_", message)
 
