@@ -55,7 +55,8 @@ static void end_if_transient(void)
 {
 	if (!atomic_load(&life.transient) || pthread_mutex_trylock(&life.lock) != 0)
 		return;
-	life.wanted = life.running = false;
+	life.wanted = false;
+	life.running = false;
 	listener_stop();
 	(void)pthread_mutex_unlock(&life.lock);
 }
