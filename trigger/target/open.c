@@ -38,8 +38,8 @@ bool target_open(pid_t pid, const char *runtime, struct target *target_out,
 		       fail(err, PROFATTACH_FAILED, reason, "try again",
 			    "cannot read the mappings of process %d", pid);
 	}
-	for (size_t i = 0; !target.backend; i++)
-		if (i + 1 == COUNT_OF(backends) || backends[i]->matches(&target))
+	for (size_t i = 0; i < COUNT_OF(backends) && !target.backend; i++)
+		if (backends[i]->matches(&target))
 			target.backend = backends[i];
 	*target_out = target;
 	target = TARGET_NONE;
