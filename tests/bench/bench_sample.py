@@ -4,17 +4,18 @@ import os
 import signal
 import subprocess
 import time
-from statistics import median
+from statistics import median, quantiles
 
 from support import CLI, Process, profattach_json, program
 
 from bench import Row
 
-SLICES, SLICE_MS = 12, 250
+SLICES, SLICE_MS = 30, 100
 
 
 def lost_us_per_s(target):
-    return median(int(target.ask(SLICE_MS)) for _ in range(SLICES)) / SLICE_MS
+    """The host's own interruptions come in bursts and only add, so the lower quartile is taken."""
+    return quantiles(int(target.ask(SLICE_MS)) for _ in range(SLICES))[0] / SLICE_MS
 
 
 def under(target, *command):
@@ -36,13 +37,17 @@ def rows(scratch):
         # Only the busy thread is pinned, so that the recorders keep to the other core.
         os.sched_setaffinity(target.pid, {max(os.sched_getaffinity(0))})
         for hz, goal in (tick_hz, 0.5), (1000, 1.2):
-            base = lost_us_per_s(target)
-            our_loss, our_usage = under(target, CLI, "record", target.pid, "-F", hz, "-o", ours)
-            their_loss, their_usage = under(target, "perf", "record", "-e", "task-clock", "-F", hz,
-                                            "--call-graph", "dwarf", "-p", target.pid, "-o", theirs)
+            our_costs, their_costs = [], []
+            for _ in range(3):
+                base = lost_us_per_s(target)
+                loss, our_usage = under(target, CLI, "record", target.pid, "-F", hz, "-o", ours)
+                our_costs.append((loss - base) / hz)
+                loss, their_usage = under(target, "perf", "record", "-e", "task-clock", "-F", hz,
+                                          "--call-graph", "dwarf", "-p", target.pid, "-o", theirs)
+                their_costs.append((loss - base) / hz)
             summary = profattach_json("report", ours)
-            yield Row(f"Time taken from the program per sample at {hz} Hz", (our_loss - base) / hz,
-                      "µs", "perf", (their_loss - base) / hz, goal,
+            yield Row(f"Time taken from the program per sample at {hz} Hz", median(our_costs),
+                      "µs", "perf", median(their_costs), goal,
                       f"reached {summary['rate_hz']:.0f} Hz; recorder's CPU and memory over 3 s: "
                       f"{our_usage}; perf's: {their_usage}")
     their_samples = subprocess.run(["perf", "script", "-i", theirs, "-F", "tid"], check=True,

@@ -1,5 +1,6 @@
 """What the wall-clock profiler costs on many sleeping threads."""
 
+import subprocess
 import time
 
 from support import CLI, Process, program
@@ -15,7 +16,7 @@ def rows(scratch):
         with Process(CLI, "run", program("wall_sleepers"), threads) as target:
             assert target.line() == "ready"
             with Process(CLI, "record", target.pid, "-e", "wall", "-o", scratch / "wall.nettrace",
-                         "--timeout=60s") as recorder:
+                         "--timeout=60s", stderr=subprocess.DEVNULL) as recorder:
                 await_recording(target.pid)
                 time.sleep(threads / 2000 + 1)
                 pids = target.pid, recorder.pid

@@ -10,7 +10,7 @@ if(PROFATTACH_STATIC_DEPS)
 	target_link_libraries(profattach-cli PRIVATE profattach-trigger
 		-Wl,-Bstatic ${linked_in} -Wl,-Bdynamic -Wl,--as-needed m)
 	set_target_properties(profattach-cli PROPERTIES LINKED_IN "${linked_in}")
-	target_link_options(profattach-cli PRIVATE -Wl,--gc-sections)
+	target_link_options(profattach-cli PRIVATE -Wl,--gc-sections,-z,now)
 else()
 	target_link_libraries(profattach-cli PRIVATE profattach-trigger-deps)
 endif()

@@ -143,7 +143,7 @@ bool event_connect(const struct process *process, const struct event *event, int
 }
 
 void event_pipe_path(const struct process *process, const struct event *event,
-		     char path_out[PATH_MAX])
+		     char path_out[NAME_MAX])
 {
 	char inner[PIPE_PATH_SIZE], handle[32];
 	path_copy(event, inner);
@@ -153,7 +153,7 @@ void event_pipe_path(const struct process *process, const struct event *event,
 	bool visible = fd < 0 || (fstat(fd, &held) == 0 && stat(inner, &named) == 0 &&
 				  held.st_dev == named.st_dev && held.st_ino == named.st_ino);
 	if (visible)
-		(void)snprintf(path_out, PATH_MAX, "%s", inner);
+		(void)snprintf(path_out, NAME_MAX, "%s", inner);
 	else
-		(void)snprintf(path_out, PATH_MAX, "/proc/%d/root%s", process->pid, inner);
+		(void)snprintf(path_out, NAME_MAX, "/proc/%d/root%s", process->pid, inner);
 }

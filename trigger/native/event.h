@@ -31,4 +31,4 @@ void event_ticket(const struct process *process, const struct event *event,
 
 // The pipe's path as the caller can use it.
 void event_pipe_path(const struct process *process, const struct event *event,
-		     char path_out[PATH_MAX]);
+		     char path_out[NAME_MAX]);

@@ -5,6 +5,7 @@
 enum {
 	THREADS_MAX = 1 << 18, // Alive or just ended. The events of any more go to the process.
 	NAME_SIZE = 16,
+	THREADS_PER_SLOWING = 128, // So that the looks at a crowd cost no more than those at a few.
 	READS_PER_PASS = 32,
 	VISITS_PER_PASS = 1024,
 };
@@ -193,7 +194,8 @@ void thread_table_review(struct thread_table *table, uint64_t now_ns)
 			continue;
 		}
 		bool watched = thread->active || thread->interval_ns < LOOK_ACTIVE_NS;
-		if (now_ns - thread->looked_ns >= (watched ? thread->interval_ns : LOOK_IDLE_NS)) {
+		uint64_t interval_ns = watched ? thread->interval_ns : LOOK_IDLE_NS;
+		if (now_ns - thread->looked_ns >= interval_ns * (1 + count / THREADS_PER_SLOWING)) {
 			thread_follow(table, thread);
 			reads++;
 		}

@@ -1,8 +1,6 @@
 // Tells the facts of a recording as text, as JSON and as notices.
 #include "trigger/report/facts.h"
 
-#include <math.h>
-
 #define PARTIAL_TEXT "PARTIAL: the trace has no end; this is what came before the cut"
 #define DROPPED_TEXT "DROPPED: %s events (%.1f%% of all) were lost while recording"
 
@@ -102,7 +100,10 @@ json_object *facts_json(const struct profile *profile)
 	json_object_object_add(facts, "complete", json_object_new_boolean(profile->complete));
 	json_set_number(facts, "samples",
 			profile->totals[profile_default_measure(profile)].samples);
-	json_object_object_add(facts, "rate_hz", json_object_new_int64(llround(profile->rate_hz)));
+	// Not llround: loading libm for it would slow every command's start.
+	// NOLINTNEXTLINE(bugprone-incorrect-roundings)
+	json_object_object_add(facts, "rate_hz",
+			       json_object_new_int64((int64_t)(profile->rate_hz + 0.5)));
 	json_object *notes = json_set_array(facts, "notes");
 	for (size_t i = 0; i < profile->note_count; i++)
 		json_object_array_add(notes, text_json(profile->notes[i]));

@@ -19,7 +19,7 @@ struct target_version {
 	bool has_agent;				 // The rest is filled only with this.
 	bool always_on;
 	char agent_version[VERSION_TEXT_SIZE], min_trigger_version[VERSION_TEXT_SIZE];
-	char pipe[PATH_MAX], event[NAME_MAX];
+	char pipe[NAME_MAX], event[NAME_MAX];
 };
 
 struct attach_options {
