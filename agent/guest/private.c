@@ -4,7 +4,6 @@
 #include "agent/guest/thread.h"
 #include "common/futex.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -28,8 +27,15 @@ static struct {
 	atomic_uint *futex; // NULL while there is no listener.
 	pid_t tid;
 	atomic_bool polling;
+	struct timespec timeout; // Of that poll.
 	struct call *waiting;
 } mailbox;
+
+static void timeout_set(struct timespec timeout)
+{
+	__atomic_store_n(&mailbox.timeout.tv_sec, timeout.tv_sec, __ATOMIC_RELAXED);
+	__atomic_store_n(&mailbox.timeout.tv_nsec, timeout.tv_nsec, __ATOMIC_RELAXED);
+}
 
 static void wake_locked(void)
 {
@@ -37,9 +43,12 @@ static void wake_locked(void)
 		return;
 	atomic_fetch_add(mailbox.futex, 1);
 	futex_wake(mailbox.futex);
-	if (atomic_exchange(&mailbox.polling, false))
-		(void)syscall(SYS_rt_tgsigqueueinfo, getpid(), mailbox.tid, WAKE_SIGNAL,
-			      &(siginfo_t){ .si_signo = WAKE_SIGNAL, .si_code = SI_QUEUE });
+	if (!atomic_exchange(&mailbox.polling, false))
+		return;
+	// If the signal comes just before the poll begins, this ends the poll instead.
+	timeout_set((struct timespec){ 0 });
+	(void)syscall(SYS_rt_tgsigqueueinfo, getpid(), mailbox.tid, WAKE_SIGNAL,
+		      &(siginfo_t){ .si_signo = WAKE_SIGNAL, .si_code = SI_QUEUE });
 }
 
 void private_wake(void)
@@ -90,19 +99,14 @@ void private_open(atomic_uint *futex)
 
 int private_poll(struct pollfd *fds, size_t count, unsigned seen, const struct timespec *timeout)
 {
-	// Held back until the poll has begun. glibc's wrappers leave its own signals out of a mask.
-	const uint64_t wake = UINT64_C(1) << (WAKE_SIGNAL - 1), all_but_wake = ~wake;
-	(void)syscall(SYS_rt_sigprocmask, SIG_BLOCK, &wake, NULL, sizeof(wake));
+	timeout_set(timeout ? *timeout : (struct timespec){ .tv_sec = INT32_MAX });
 	// Sequentially consistent: either we see the wake, or the waker sees us polling.
 	atomic_store(&mailbox.polling, true);
-	bool woken = atomic_load(mailbox.futex) != seen;
-	struct timespec left = timeout && !woken ? *timeout : (struct timespec){ 0 };
-	long ready = syscall(SYS_ppoll, fds, count, timeout || woken ? &left : NULL, &all_but_wake,
-			     sizeof(wake));
-	int errno_after = errno;
+	if (atomic_load(mailbox.futex) != seen)
+		timeout_set((struct timespec){ 0 });
+	// glibc's wrapper would pass a copy of the timeout.
+	long ready = syscall(SYS_ppoll, fds, count, &mailbox.timeout, NULL, 0);
 	atomic_store(&mailbox.polling, false);
-	(void)syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &wake, NULL, sizeof(wake));
-	errno = errno_after;
 	return (int)ready;
 }
 

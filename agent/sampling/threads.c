@@ -10,7 +10,7 @@
 
 #define LIFETIME_MIN_NS (10 * NS_PER_MS)
 enum {
-	LIFETIME_PER_COST = 100
+	LIFETIME_PER_COST = 150
 };
 
 static pid_t tids[THREADS_MAX];

@@ -109,8 +109,9 @@ static void thread_follow(struct thread_table *table, struct thread *thread)
 	if (thread_look(table, thread))
 		trace_writer_thread_rename(table->writer, thread->number, thread->name);
 	thread->active = false;
-	thread->interval_ns =
-		thread->interval_ns < LOOK_ACTIVE_NS / 2 ? thread->interval_ns * 2 : LOOK_ACTIVE_NS;
+	bool soon =
+		thread->interval_ns < LOOK_ACTIVE_NS / 2 && table->tids.count < THREADS_PER_SLOWING;
+	thread->interval_ns = soon ? thread->interval_ns * 2 : LOOK_ACTIVE_NS;
 }
 
 static void thread_begin(struct thread_table *table, struct thread *thread, uint32_t tid)

@@ -17,7 +17,7 @@
 
 enum {
 	DEFAULT_HZ = 100,
-	DEFAULT_PAUSE_PER_COST = 50, // With many threads the default rate falls, to 2% of a core.
+	DEFAULT_PAUSE_PER_COST = 66, // With many threads the default rate falls, to 1.5% of a core.
 	TID_LIMIT = 1 << 22,	     // The kernel's highest pid_max.
 	TIDS_MAX = 1 << 16,
 };
