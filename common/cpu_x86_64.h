@@ -33,3 +33,9 @@ static inline void order_fence(void)
 {
 	__asm__ volatile("" ::: "memory");
 }
+
+// The compiler's own prefetch asks only for a shared copy. This never faults.
+static inline void prefetch_for_writing(const void *address)
+{
+	__asm__("prefetchw (%0)" : : "r"(address));
+}

@@ -61,7 +61,8 @@ __attribute__((always_inline)) static inline struct record *append_begin(int ind
 	atomic_store_explicit(&room.record->head, head, memory_order_relaxed);
 	order_fence();
 	room.record->time = room.time;
-	__builtin_prefetch((const char *)room.record + APPEND_PREFETCH_BYTES, 1);
+	for (size_t at = 0; at < (head & RECORD_SIZE_MAX); at += CACHE_LINE)
+		prefetch_for_writing((const char *)room.record + APPEND_PREFETCH_BYTES + at);
 	return room.record;
 }
 

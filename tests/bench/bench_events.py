@@ -23,7 +23,7 @@ def cost(target, kind, count, threads=1, depth=0):
 
 def disabled_cost(target):
     assert target.ask("enabled") == "0"
-    return min(cost(target, "plain", 100_000_000) for _ in range(5))
+    return min(cost(target, "plain", 100_000_000) for _ in range(60))
 
 
 def await_enabled(target):

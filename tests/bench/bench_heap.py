@@ -9,7 +9,7 @@ from support import CLI, program
 
 from bench import Row
 
-RUNS = 2
+RUNS = 4
 MODES = ("Every allocation", ("--heap-sample", 1), 1 / 3), ("Sampled allocations", (), 1 / 100)
 
 # The last line is what the interpreter used by itself, which tells the rest from it.
@@ -35,8 +35,10 @@ def run(scratch, *command):
     return figure, time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss >> 10
 
 
-def best(scratch, *command):
-    return min(run(scratch, *command) for _ in range(RUNS))
+def best(scratch, *commands):
+    """Each command's best run. They take turns, so that a slow spell of the host falls on all."""
+    rounds = [[run(scratch, *command) for command in commands] for _ in range(RUNS)]
+    return [min(runs) for runs in zip(*rounds)]
 
 
 def record(options):
@@ -46,20 +48,20 @@ def record(options):
 def rows(scratch):
     heaptrack = "heaptrack", "-o", scratch / "theirs"
     bench = program("heap_bench")
-    base = best(scratch, bench, 20_000_000)[0]
-    theirs = best(scratch, *heaptrack, bench, 1_000_000)[0] - base
-    for (work, options, goal), pairs in zip(MODES, (2_000_000, 20_000_000)):
-        ours = best(scratch, *record(options), bench, pairs)[0] - base
-        yield Row(f"{work}, 30 frames, added per malloc and free", ours, "ns", "heaptrack", theirs,
-                  goal, f"unprofiled: {base:.1f} ns")
+    base, theirs, *modes = (result[0] for result in best(
+        scratch, (bench, 20_000_000), (*heaptrack, bench, 1_000_000),
+        *((*record(mode[1]), bench, pairs) for mode, pairs in zip(MODES, (2_000_000, 20_000_000)))))
+    for (work, _, goal), ours in zip(MODES, modes):
+        yield Row(f"{work}, 30 frames, added per malloc and free", ours - base, "ns", "heaptrack",
+                  theirs - base, goal, f"unprofiled: {base:.1f} ns")
 
     def rest(result):
         return f"{result[2] - result[0]:.2f} s of CPU, largest process {result[3]} MiB"
 
     python = sys.executable, "-c", PYTHON
-    base, theirs = best(scratch, *python), best(scratch, *heaptrack, *python)
-    for work, options, _ in MODES:
-        ours = best(scratch, *record(options), *python)
+    base, theirs, *modes = best(scratch, python, (*heaptrack, *python),
+                                *((*record(mode[1]), *python) for mode in MODES))
+    for (work, _, _), ours in zip(MODES, modes):
         yield Row(f"{work}, Python parsing source, CPU time added to the program",
                   (ours[0] - base[0]) * 1000, "ms", "heaptrack", (theirs[0] - base[0]) * 1000,
                   note=f"unprofiled: {base[0] * 1000:.0f} ms; whole command {ours[1]:.2f} s, "
