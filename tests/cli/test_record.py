@@ -98,6 +98,14 @@ def test_the_extension_picks_the_format_and_a_dash_is_standard_output(spawn):
     assert summary("piped")["complete"] and sorted(os.listdir()) == ["Profile.HTML", "piped"]
 
 
+def test_the_scratch_trace_never_has_a_name_that_a_kill_could_leave_behind(spawn):
+    os.mkdir("scratch")
+    os.utime("scratch", (0, 0))
+    profattach("record", start_busy(spawn).pid, "-d", "50ms", "-o", "t.folded",
+               env={**os.environ, "TMPDIR": "scratch"})
+    assert os.stat("scratch").st_mtime == 0
+
+
 def test_progress_shows_on_a_terminal_only(spawn):
     target = start_busy(spawn)
     assert "\033" not in profattach("record", target.pid, "-d", "200ms").stderr

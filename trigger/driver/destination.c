@@ -5,6 +5,7 @@
 #include "trigger/nettrace/window.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 enum {
@@ -15,17 +16,18 @@ enum {
 static bool scratch_open(struct destination *destination, struct profattach_error *err)
 {
 	const char *folder = getenv("TMPDIR");
-	char path[PATH_MAX];
-	(void)snprintf(path, sizeof(path), "%s/profattach-XXXXXX",
-		       folder && *folder ? folder : "/tmp");
+	folder = folder && *folder ? folder : "/tmp";
 	output_release(&destination->scratch);
 	fd_release(&destination->scratch_fd);
-	destination->scratch_fd = mkostemp(path, O_CLOEXEC);
-	if (destination->scratch_fd < 0 || unlink(path) < 0)
+	destination->scratch_fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	// Some file systems, such as overlays before Linux 6.10, have no nameless files.
+	if (destination->scratch_fd < 0 && errno == EOPNOTSUPP)
+		destination->scratch_fd = memfd_create("profattach-trace", MFD_CLOEXEC);
+	if (destination->scratch_fd < 0)
 		return fail(
 			err, PROFATTACH_FAILED, errno,
 			"set TMPDIR to a folder that you can write to, or record to a .nettrace",
-			"cannot make the scratch file %s", path);
+			"cannot make a scratch file in %s", folder);
 	(void)snprintf(destination->trace_path, PATH_MAX, "/proc/self/fd/%d",
 		       destination->scratch_fd);
 	return output_open(&destination->scratch, destination->trace_path, err);
