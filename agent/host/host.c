@@ -67,6 +67,8 @@ bool host_record(struct job *job, bool last_try)
 	(void)pthread_mutex_unlock(&lock);
 	if (enabled)
 		(void)fprintf(order->reply, "%u", order->recording);
+	else if (slot == NO_RECORDING)
+		(void)refuse(&order->outcome, HR_NOT_FOUND, "the recording has ended");
 	else
 		(void)refuse(&order->outcome, HR_NO_RESOURCES, "cannot switch the events on");
 	return true;

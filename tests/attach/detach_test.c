@@ -121,6 +121,10 @@ static void no_thread_is_inside_a_profiler_when_it_is_detached(void **state)
 		assert_true(host_is_idle());
 	}
 
+	// As when a detach overtakes the start of a recording.
+	assert_int_equal(order_run(&(struct order){ .job.run = host_record, .recording = 7 }),
+			 HR_NOT_FOUND);
+
 	finished = true;
 	for (size_t i = 0; i < COUNT_OF(threads); i++)
 		assert_int_equal(pthread_join(threads[i], NULL), 0);
