@@ -126,8 +126,12 @@ void life_resume(bool for_good)
 	if (for_good)
 		life.filtered = true;
 	life.wanted &= !life.filtered;
-	if (life.wanted && threads_start() != 0)
+	// With no threads, nobody could end what is attached.
+	if (life.wanted && threads_start() != 0) {
+		if (thread_await_end(THREAD_HOST, clock_now_ns() + STOP_PATIENCE_NS))
+			host_abandon();
 		samplers_abandon();
+	}
 	(void)pthread_mutex_unlock(&life.lock);
 	(void)pthread_setcancelstate(cancel_before, NULL);
 	if (!for_good)

@@ -254,6 +254,14 @@ void host_clear(void)
 	order_await(&order);
 }
 
+void host_abandon(void)
+{
+	struct order order = { .name = "" };
+	uint64_t deadline_ns = clock_now_ns() + CLEAR_PATIENCE_NS;
+	while (!host_detach(&order.job, clock_now_ns() >= deadline_ns))
+		(void)nanosleep(&(struct timespec){ 0, NS_PER_MS }, NULL);
+}
+
 static void exit_begins(void)
 {
 	static struct order order = { .job = { exit_face, .done = 1 } };

@@ -35,6 +35,9 @@ void host_run(void);
 // Detaches everything, and waits a little for that.
 void host_clear(void);
 
+// The same on the calling thread, once the host thread has ended and cannot come back.
+void host_abandon(void);
+
 // For the agent's destructor. A profiler that was loaded before main has its exit handler behind
 // the one that runs libraries' destructors.
 void host_exit(void);

@@ -63,6 +63,7 @@ static void at_exit(void *unused)
 static bool exit_handler_add(struct profiler *profiler)
 {
 	loader_gate_enter();
+	errno = 0;
 	bool added = __cxa_atexit(at_exit, NULL, profiler) == 0;
 	loader_gate_leave();
 	return added;
@@ -130,19 +131,27 @@ static bool identify(struct profiler *profiler, const struct attachment *attachm
 	return is_new(&profiler->id, attachment->path, outcome);
 }
 
+// glibc takes no more exit handlers once it has run them.
+static bool refuse_unready(struct outcome *outcome)
+{
+	return atomic_load(&frozen) || errno != ENOMEM
+		       ? refuse(outcome, HR_NOT_FOUND, "the process is exiting")
+		       : refuse(outcome, HR_NO_RESOURCES, "the process is out of memory");
+}
+
 static bool load(struct profiler *profiler, const struct attachment *attachment,
 		 struct outcome *outcome)
 {
 	// Exit handlers run last-in first-out: the first of these covers the load, and the second
 	// comes ahead of the destructors that the load registers.
 	if (!profiler->path || !exit_handler_add(profiler))
-		return refuse(outcome, HR_NO_RESOURCES, "the process is out of memory, or exiting");
+		return refuse_unready(outcome);
 	profiler->handle =
 		library_load(attachment->copy, attachment->path, &profiler->entry, outcome);
 	if (!profiler->handle)
 		return false;
 	if (!exit_handler_add(profiler) || atomic_load(&frozen))
-		return refuse(outcome, HR_NO_RESOURCES, "the process is out of memory, or exiting");
+		return refuse_unready(outcome);
 	return identify(profiler, attachment, outcome);
 }
 

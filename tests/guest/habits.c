@@ -89,6 +89,12 @@ static int users_unshare(void)
 	return unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET);
 }
 
+// After this the kernel lets the process start no thread.
+static int pids_unshare(void)
+{
+	return unshare(CLONE_NEWPID);
+}
+
 static int mounts_enter(void)
 {
 	return setns(open("/proc/self/ns/mnt", O_RDONLY), CLONE_NEWNS);
@@ -151,7 +157,8 @@ static const struct {
 	{ "drop\n", privileges_drop },	  { "unshare\n", users_unshare },
 	{ "setns\n", mounts_enter },	  { "chroot\n", root_change },
 	{ "filter\n", filter_install },	  { "leave\n", main_leave },
-	{ "end\n", child_end },		  { "exec\n", self_exec },
+	{ "end\n", child_end },		  { "unshare-pids\n", pids_unshare },
+	{ "exec\n", self_exec },
 };
 
 static void *serve(void *unused)

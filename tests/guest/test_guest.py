@@ -118,6 +118,16 @@ def test_stock_privilege_tools_work_as_without_the_agent(root, installed, tool):
         assert done.stdout == ("5001\n" if tool[0] == "setpriv" else "0\n")
 
 
+def test_everything_is_detached_when_our_threads_cannot_come_back(root, target, record):
+    profattach("attach", target.pid, program("probe_a.so"), "--data", "log sample")
+    stop = record(target.pid, "-e", "cpu,wall,heap")
+    do(target, "unshare-pids")
+    assert Path("log").read_text().endswith("detach\n")
+    assert not re.search("probe_a|/profattach/", Path(f"/proc/{target.pid}/maps").read_text())
+    stop()
+    do(target, "first")
+
+
 def test_a_program_that_installs_a_filter_keeps_none_of_our_threads(target, record):
     stop = record(target.pid)
     do(target, "filter")

@@ -53,9 +53,14 @@ static bool refusal_explain(struct link *link, uint32_t result, struct profattac
 	static const struct request_header ask = { sizeof(ask), REQUEST_LAST_ERROR };
 	SCOPED_BYTES struct bytes text = { 0 };
 	uint32_t answer;
+	err->os_errno = 0;
 	bool told = operation_send(link->operation, link->fd, &ask, sizeof(ask), NULL, 0, err) &&
 		    operation_receive(link->operation, link->fd, &answer, sizeof(answer), err) &&
 		    answer == HR_OK && text_receive(link, &text, err) && text.size;
+	// If it has ended meanwhile, that is the better account.
+	if (!told && err->os_errno == ECONNRESET && result != HR_MALFORMED &&
+	    result != HR_ACCESS_DENIED)
+		return false;
 	return fail_result(result, told ? (char *)text.data : NULL, err);
 }
 
