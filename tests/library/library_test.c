@@ -80,10 +80,8 @@ static struct profattach_target *busy_launch(int *input_out,
 					     const struct profattach_control *control,
 					     bool for_recording, struct profattach_error *err)
 {
-	// The sanitizers are here for the library. In the target, ThreadSanitizer would take the
-	// listener's descriptors for the program's that have the same numbers.
 	char *const environment[] = { "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0",
-				      "TSAN_OPTIONS=report_bugs=0", NULL };
+				      NULL };
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return NULL;
