@@ -29,13 +29,24 @@ def under(target, *command):
     return lost, f"{(usage.ru_utime + usage.ru_stime) * 1000:.0f} ms, {usage.ru_maxrss >> 10} MiB"
 
 
+def pin(target):
+    """Only the busy thread is pinned, so that the recorders keep to the other core."""
+    assert target.line() == "ready"
+    os.sched_setaffinity(target.pid, {max(os.sched_getaffinity(0))})
+
+
+def floor_us(plain, hz, part):
+    """What that part of the clock takes by itself, with no profiler."""
+    with Process(program("cpu_gaps"), hz, part) as target:
+        pin(target)
+        return median(lost_us_per_s(target) - lost_us_per_s(plain) for _ in range(3)) / hz
+
+
 def rows(scratch):
     tick_hz = round(1 / time.clock_getres(6))  # CLOCK_MONOTONIC_COARSE
     ours, theirs = scratch / "ours.nettrace", scratch / "perf.data"
     with Process(CLI, "run", program("cpu_gaps")) as target:
-        assert target.line() == "ready"
-        # Only the busy thread is pinned, so that the recorders keep to the other core.
-        os.sched_setaffinity(target.pid, {max(os.sched_getaffinity(0))})
+        pin(target)
         for hz, goal in (tick_hz, 0.5), (1000, 1.2):
             our_costs, their_costs = [], []
             for _ in range(3):
@@ -50,6 +61,9 @@ def rows(scratch):
                       "µs", "perf", median(their_costs), goal,
                       f"reached {summary['rate_hz']:.0f} Hz; recorder's CPU and memory over 3 s: "
                       f"{our_usage}; perf's: {their_usage}")
+        yield Row("Of that, the clock's interrupt alone", floor_us(target, hz, "interrupt"), "µs")
+        yield Row("The interrupt and a signal to an empty handler", floor_us(target, hz, "signal"),
+                  "µs")
     their_samples = subprocess.run(["perf", "script", "-i", theirs, "-F", "tid"], check=True,
                                    capture_output=True).stdout.split()
     yield Row("Bytes per sample on disk", ours.stat().st_size / summary["samples"], "B", "perf",

@@ -1,10 +1,18 @@
 // Reads the clock in a tight loop 30 frames deep, and sums the gaps that interruptions leave.
 // Each line of input runs for that many milliseconds, and prints the nanoseconds lost.
+// With the arguments HZ and "interrupt" or "signal" it runs under that much of a sampling clock.
 #include "common/clock.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
+#include <linux/perf_event.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 // Longer gaps are other processes' turns on the core.
 enum {
@@ -28,8 +36,31 @@ __attribute__((noinline)) static uint64_t lost_ns(int depth, uint64_t run_ns)
 	return lost;
 }
 
-int main(void)
+static void do_nothing(int number)
 {
+	(void)number;
+}
+
+static bool bare_clock_start(uint64_t hz, bool with_signal)
+{
+	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
+					      .size = PERF_ATTR_SIZE_VER0,
+					      .config = PERF_COUNT_SW_TASK_CLOCK,
+					      .sample_period = NS_PER_S / hz,
+					      .exclude_kernel = true };
+	int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+	return fd >= 0 && (!with_signal || (signal(SIGIO, do_nothing) != SIG_ERR &&
+					    fcntl(fd, F_SETOWN, getpid()) == 0 &&
+					    fcntl(fd, F_SETFL, O_ASYNC) == 0));
+}
+
+int main(int argc, char **argv)
+{
+	if (argc == 3 &&
+	    !bare_clock_start(strtoull(argv[1], NULL, 10), strcmp(argv[2], "signal") == 0)) {
+		perror("the perf clock");
+		return 1;
+	}
 	(void)setvbuf(stdout, NULL, _IOLBF, 0);
 	(void)puts("ready");
 	for (char line[32]; fgets(line, sizeof(line), stdin);)
