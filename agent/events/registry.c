@@ -6,6 +6,7 @@
 #include "agent/record/recording.h"
 #include "common/futex.h"
 #include "common/scope.h"
+#include "common/sized.h"
 
 #define FORK_PATIENCE_NS (250 * NS_PER_MS)
 
@@ -129,25 +130,12 @@ static void provider_silence(struct profattach_provider *provider)
 	memset(provider->told, 0, sizeof(provider->told));
 }
 
-// Reads a struct that starts with its size, and that may be older or newer than ours.
-static bool sized_copy(void *known, size_t known_size, const void *given)
-{
-	uint32_t size = given ? *(const uint32_t *)given : 0;
-	memset(known, 0, known_size);
-	for (size_t i = known_size; i < size; i++)
-		if (((const uint8_t *)given)[i])
-			return false;
-	if (size)
-		memcpy(known, given, size < known_size ? size : known_size);
-	return size;
-}
-
 struct profattach_provider *
 profattach_provider_register(const struct profattach_provider_info *given)
 {
 	struct profattach_provider_info info;
 	struct guid guid;
-	if (!sized_copy(&info, sizeof(info), given) || !info.name || !info.name[0] ||
+	if (!given || !sized_copy(&info, sizeof(info), given) || !info.name || !info.name[0] ||
 	    (info.guid && !guid_parse(info.guid, &guid))) {
 		errno = EINVAL;
 		return NULL;
@@ -172,7 +160,8 @@ bool profattach_event_register(struct profattach_provider *provider,
 {
 	struct profattach_event_info info;
 	LOCKED;
-	if (!provider || !event || event->handle || !sized_copy(&info, sizeof(info), given) ||
+	if (!provider || !event || event->handle || !given ||
+	    !sized_copy(&info, sizeof(info), given) ||
 	    info.flags & ~(uint32_t)(PROFATTACH_EVENT_LOSSLESS | PROFATTACH_EVENT_STACK)) {
 		errno = EINVAL;
 		return false;

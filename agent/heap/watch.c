@@ -6,6 +6,7 @@
 #include "agent/heap/patch.h"
 #include "agent/heap/poisson.h"
 #include "agent/heap/state.h"
+#include "common/sparse.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -20,16 +21,14 @@ static unsigned kinds_noted;
 
 static bool state_map(void)
 {
-	struct heap_state *state = mmap(NULL, sizeof(*state), PROT_READ | PROT_WRITE,
-					MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (state == MAP_FAILED)
+	struct heap_state *state = sparse_map(sizeof(*state));
+	if (!state)
 		return false;
 	// No fork handler could do this: those that run before it may allocate.
 	if (madvise(state, sizeof(*state), MADV_WIPEONFORK) != 0) {
 		(void)munmap(state, sizeof(*state));
 		return false;
 	}
-	(void)madvise(state, sizeof(*state), MADV_NOHUGEPAGE);
 	heap_state = state;
 	return true;
 }

@@ -6,6 +6,7 @@
 #include "agent/guest/thread.h"
 #include "agent/host/profilers.h"
 #include "agent/record/recording.h"
+#include "common/cell.h"
 #include "common/futex.h"
 
 #include <errno.h>
@@ -104,14 +105,6 @@ bool host_attach(struct job *job, bool last_try)
 		sessions[attachment.recording].profilers_due--;
 	(void)pthread_mutex_unlock(&lock);
 	return true;
-}
-
-// Keeps a name from breaking the lines and columns of a reply.
-static void cell_print(FILE *out, const char *text, char after)
-{
-	for (; *text; text++)
-		(void)fputc(*text == '\t' || *text == '\n' ? '?' : *text, out);
-	(void)fputc(after, out);
 }
 
 struct census {

@@ -143,7 +143,6 @@ int recording_open(int buffers_fd, int lease_fd, const char **why_out)
 	atomic_store(&append_pid, getpid());
 	slot_start(slot);
 	unwind_observe_modules(append_module);
-	unwind_forget();
 	return index;
 }
 

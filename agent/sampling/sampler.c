@@ -6,6 +6,7 @@
 #include "agent/sampling/clocks.h"
 #include "common/futex.h"
 #include "common/recording.h"
+#include "common/sparse.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -27,15 +28,9 @@ static uint16_t next_order[THREADS_MAX], spare_order[THREADS_MAX];
 static bool table_map(void *table, size_t size)
 {
 	void **address = table;
-	if (*address)
-		return true;
-	void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (mapped == MAP_FAILED)
-		return false;
-	(void)madvise(mapped, size, MADV_NOHUGEPAGE);
-	*address = mapped;
-	return true;
+	if (!*address)
+		*address = sparse_map(size);
+	return *address != NULL;
 }
 
 static uint64_t program_cpu_ns(void)

@@ -2,6 +2,7 @@
 #include "agent/sampling/view.h"
 
 #include "agent/guest/private.h"
+#include "agent/guest/proc.h"
 #include "agent/guest/thread.h"
 #include "agent/sampling/threads.h"
 #include "agent/unwind/unwind.h"
@@ -27,11 +28,9 @@ uint64_t view_cpu_ns(int tid)
 
 static bool task_read(int tid, const char *name, char text_out[TEXT_SIZE])
 {
-	(void)snprintf(text_out, TEXT_SIZE, "/proc/self/task/%d/%s", tid, name);
-	SCOPED_FD int fd = open(text_out, O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? -1 : read(fd, text_out, TEXT_SIZE - 1);
-	text_out[size > 0 ? size : 0] = '\0';
-	return size > 0;
+	char path[64];
+	(void)snprintf(path, sizeof(path), "/proc/self/task/%d/%s", tid, name);
+	return proc_read(AT_FDCWD, path, text_out, TEXT_SIZE) > 0;
 }
 
 static enum profattach_thread_state blocked_state(int tid)
@@ -76,8 +75,7 @@ static void look(int tid, struct profattach_thread_view *view)
 	SCOPED_FD int memory = prctl(PR_GET_SECCOMP) > 0
 				       ? open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC)
 				       : -1;
-	view->frame_count =
-		unwind_blocked_through(memory, pc, sp, view->frames, PROFATTACH_STACK_MAX);
+	view->frame_count = unwind_blocked(memory, pc, sp, view->frames, PROFATTACH_STACK_MAX);
 }
 
 struct request {

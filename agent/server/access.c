@@ -1,6 +1,7 @@
 // Repeats the kernel's ptrace access check ("Ptrace access mode checking" in ptrace(2)).
 #include "agent/server/access.h"
 
+#include "agent/guest/proc.h"
 #include "common/address.h"
 #include "common/scope.h"
 
@@ -26,9 +27,7 @@ struct identity {
 
 static bool file_read(int folder, const char *name, char *text, size_t size)
 {
-	SCOPED_FD int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
-	text[length > 0 ? length : 0] = '\0';
+	ssize_t length = proc_read(folder, name, text, size);
 	return length >= 0 && (size_t)length < size - 1;
 }
 

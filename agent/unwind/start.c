@@ -2,6 +2,7 @@
 #include "agent/unwind/cache.h"
 #include "agent/unwind/process.h"
 #include "agent/unwind/unwind.h"
+#include "common/sparse.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -76,13 +77,11 @@ bool unwind_start(void)
 		return true;
 	(void)pthread_once(&examined, examine_process);
 	struct tables *none = NULL;
-	struct tables *tables = mmap(NULL, sizeof(*tables), PROT_READ | PROT_WRITE,
-				     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (tables == MAP_FAILED)
+	struct tables *tables = sparse_map(sizeof(*tables));
+	if (!tables)
 		return false;
 	// A forked child has none of the threads that held slots, and must announce modules anew.
 	(void)madvise(tables, sizeof(*tables), MADV_WIPEONFORK);
-	(void)madvise(tables, sizeof(*tables), MADV_NOHUGEPAGE);
 	// Hashing soon touches all these pages, and the program's threads would take the faults.
 	memset(tables, 0, offsetof(struct tables, memos));
 	atomic_fetch_add(&unwind_process.epoch, 1);

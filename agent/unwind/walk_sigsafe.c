@@ -114,15 +114,9 @@ size_t unwind_from_kept(unsigned skip, uintptr_t *frames, size_t capacity, const
 	return unwind(&origin, FALLBACK_PROBE, skip, frames, capacity);
 }
 
-size_t unwind_blocked_through(int memory_fd, uintptr_t pc, uintptr_t sp, uintptr_t *frames,
-			      size_t capacity)
+size_t unwind_blocked(int memory_fd, uintptr_t pc, uintptr_t sp, uintptr_t *frames, size_t capacity)
 {
 	const uintptr_t kept[] = { [KEPT_PC] = pc, [KEPT_SP] = sp };
 	const struct origin origin = { .kept = kept, .kept_count = 2 };
 	return unwind(&origin, memory_fd < 0 ? FALLBACK_NONE : memory_fd, 0, frames, capacity);
-}
-
-size_t unwind_blocked(uintptr_t pc, uintptr_t sp, uintptr_t *frames, size_t capacity)
-{
-	return unwind_blocked_through(-1, pc, sp, frames, capacity);
 }

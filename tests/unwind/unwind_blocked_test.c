@@ -96,7 +96,7 @@ static bool walk_agrees(struct sleeper *sleeper)
 	while (!find_blocked(sleeper, &pc, &sp) && clock_now_ns() < deadline_ns)
 		(void)usleep(100);
 
-	ours.count = unwind_blocked_through(memory_fd, pc, sp, ours.frames, STACK_DEPTH_MAX);
+	ours.count = unwind_blocked(memory_fd, pc, sp, ours.frames, STACK_DEPTH_MAX);
 
 	(void)pthread_kill(thread, SIGUSR1);
 	(void)sem_wait(&traced);

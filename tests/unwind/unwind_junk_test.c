@@ -249,7 +249,7 @@ static bool walk_random_contexts(void)
 		if (count < 1 || count > 64)
 			return false;
 		longest = count > longest ? count : longest;
-		(void)unwind_blocked(stack[0], stack[1], trace.frames, 64);
+		(void)unwind_blocked(-1, stack[0], stack[1], trace.frames, 64);
 	}
 	return longest > 3;
 }

@@ -72,8 +72,8 @@ static void a_stack_that_vanishes_under_a_walk_cuts_it(void **state)
 
 	size_t vanished = 0, present = 0;
 	for (size_t round = 0; round < rounds(5000) || !vanished || !present; round++) {
-		size_t count = unwind_blocked((uintptr_t)return_address, (uintptr_t)stack, frames,
-					      COUNT_OF(frames));
+		size_t count = unwind_blocked(-1, (uintptr_t)return_address, (uintptr_t)stack,
+					      frames, COUNT_OF(frames));
 		*(count == 2 && frames[1] == STACK_MARK_CUT ? &vanished : &present) += 1;
 		assert_true(frames[1] == STACK_MARK_CUT || frames[1] == pc - 1);
 	}

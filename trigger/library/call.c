@@ -2,6 +2,7 @@
 #include "trigger/library/call.h"
 
 #include "common/clock.h"
+#include "common/sized.h"
 #include "trigger/driver/progress.h"
 
 #include <sys/eventfd.h>
@@ -61,13 +62,9 @@ bool sized_take(void *known, size_t known_size, const void *given, const char *n
 	if (size < SIZE_MIN || size > SIZE_LIMIT)
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "set it to sizeof the struct",
 			    "%s->size is %u", name, size);
-	for (size_t at = known_size; at < size; at++)
-		if (((const uint8_t *)given)[at])
-			return fail(err, PROFATTACH_UNSUPPORTED, 0, "upgrade libprofattach",
-				    "%s sets a field that this library does not know", name);
-	memset(known, 0, known_size);
-	memcpy(known, given, size < known_size ? size : known_size);
-	return true;
+	return sized_copy(known, known_size, given) ||
+	       fail(err, PROFATTACH_UNSUPPORTED, 0, "upgrade libprofattach",
+		    "%s sets a field that this library does not know", name);
 }
 
 void call_tell(const struct profattach_progress *progress, void *call)

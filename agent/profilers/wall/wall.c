@@ -5,6 +5,7 @@
 #include "agent/profilers/setting.h"
 #include "agent/profilers/wall/calls.h"
 #include "common/clock.h"
+#include "common/sparse.h"
 #include "common/stack.h"
 #include "common/varint.h"
 
@@ -205,12 +206,10 @@ static int attach(const struct profattach_host *given, const void *data, size_t 
 	struct profattach_provider *provider = host->provider_register(host, &provider_info);
 	if (!provider || !host->event_register(provider, &info, &wall) ||
 	    host->sample_cpu(host, 0, on_sample) != 0 ||
-	    (running_us = mmap(NULL, TID_LIMIT * sizeof(*running_us), PROT_READ | PROT_WRITE,
-			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) == MAP_FAILED) {
+	    !(running_us = sparse_map(TID_LIMIT * sizeof(*running_us)))) {
 		host->error(host, "the process is short of memory, or has too many samplers");
 		return 1;
 	}
-	(void)madvise(running_us, TID_LIMIT * sizeof(*running_us), MADV_NOHUGEPAGE);
 	last_look_ns = clock_now_ns();
 	host->every(host, 0, look);
 	return 0;
