@@ -3,7 +3,7 @@
 //   nettrace_dump FILE
 //   nettrace_dump FILE --totals     decodes every field, but prints only the last line
 //   nettrace_dump FILE --cuts       the totals of its first byte, its first two, and so on
-#include "trigger/base/text.h"
+#include "trigger/base/json.h"
 #include "trigger/nettrace/payload.h"
 #include "trigger/nettrace/reader.h"
 

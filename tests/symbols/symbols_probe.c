@@ -3,8 +3,8 @@
 //   symbols_probe write TRACE PID...      takes "see ADDRESS" lines, and answers "sync" lines
 //   symbols_probe read TRACE [FOLDER...]  prints the frames of each stack's leaf as a JSON line
 #include "common/clock.h"
+#include "trigger/base/json.h"
 #include "trigger/base/output.h"
-#include "trigger/base/text.h"
 #include "trigger/nettrace/reader.h"
 #include "trigger/symbols/names.h"
 #include "trigger/symbols/symbolizer.h"

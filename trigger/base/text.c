@@ -59,22 +59,3 @@ void text_print(FILE *out, const char *text)
 	if (visible.size)
 		(void)fwrite(visible.data, 1, visible.size, out);
 }
-
-json_object *text_json(const char *text)
-{
-	if (!text)
-		return NULL;
-	SCOPED_BYTES struct bytes valid = { 0 };
-	text_append_valid(&valid, text, strlen(text));
-	return json_object_new_string_len(valid.size ? (char *)valid.data : "", (int)valid.size);
-}
-
-const char *json_reply_text(json_object *reply)
-{
-	enum {
-		JSON_VERSION = 1
-	};
-	json_object_object_add(reply, "json_version", json_object_new_int(JSON_VERSION));
-	const char *text = json_object_to_json_string_ext(reply, JSON_C_TO_STRING_NOSLASHESCAPE);
-	return text ? text : "null";
-}

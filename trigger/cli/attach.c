@@ -50,8 +50,8 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 
 	if (invocation->json) {
 		json_object *reply = json_object_new_object();
-		json_object_object_add(reply, "pid", json_object_new_int(target.process.pid));
-		json_object_object_add(reply, "attached", text_json(options.library));
+		json_set_number(reply, "pid", target.process.pid);
+		json_set_text(reply, "attached", options.library);
 		cli_print_json(reply);
 	} else {
 		printf("attached ");

@@ -94,7 +94,7 @@ void cli_print_error(const struct invocation *invocation, const struct profattac
 	progress_write_error(invocation->progress_fd, err);
 	if (invocation->json) {
 		json_object *reply = json_object_new_object();
-		json_object_object_add(reply, "error", error_json(err));
+		json_set(reply, "error", error_json(err));
 		cli_print_json(reply);
 	}
 }

@@ -1,8 +1,8 @@
 // A command's description, which drives its parsing, its help, its manual page and completion.
 #pragma once
 
+#include "trigger/base/json.h"
 #include "trigger/base/operation.h"
-#include "trigger/base/text.h"
 #include "trigger/driver/progress.h"
 #include "trigger/target/target.h"
 

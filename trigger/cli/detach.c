@@ -14,9 +14,8 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 		return false;
 
 	SCOPED_JSON json_object *reply = json_object_new_object();
-	json_object *detached = json_object_new_array();
-	json_object_object_add(reply, "pid", json_object_new_int(target.process.pid));
-	json_object_object_add(reply, "detached", detached);
+	json_set_number(reply, "pid", target.process.pid);
+	json_object *detached = json_set_array(reply, "detached");
 	char *rest = bytes_extend(&names, 1) ? (char *)names.data : NULL;
 	for (const char *line; (line = strsep(&rest, "\n")) && *line;) {
 		json_object_array_add(detached, text_json(line));

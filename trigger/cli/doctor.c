@@ -16,9 +16,9 @@ static void note(struct examination *exam, const char *name, const char *result,
 {
 	if (exam->checks) {
 		json_object *check = json_object_new_object();
-		json_object_object_add(check, "name", text_json(name));
-		json_object_object_add(check, "result", text_json(result));
-		json_object_object_add(check, "error", problem ? error_json(problem) : NULL);
+		json_set_text(check, "name", name);
+		json_set_text(check, "result", result);
+		json_set(check, "error", problem ? error_json(problem) : NULL);
 		json_object_array_add(exam->checks, check);
 		return;
 	}
@@ -79,11 +79,11 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 		return true;
 	}
 	json_object *reply = json_object_new_object();
-	json_object_object_add(reply, "pid", json_object_new_int(pid));
-	json_object_object_add(reply, "ok", json_object_new_boolean(!exam.blocked));
-	json_object_object_add(reply, "listens", json_object_new_boolean(listens));
-	json_object_object_add(reply, "checks", exam.checks);
-	json_object_object_add(reply, "error", exam.blocked ? error_json(&exam.first) : NULL);
+	json_set_number(reply, "pid", pid);
+	json_set_flag(reply, "ok", !exam.blocked);
+	json_set_flag(reply, "listens", listens);
+	json_set(reply, "checks", exam.checks);
+	json_set(reply, "error", exam.blocked ? error_json(&exam.first) : NULL);
 	cli_print_json(reply);
 	return true;
 }

@@ -16,12 +16,12 @@ static void row_print(const struct listed_process *process, void *context)
 static void row_add(const struct listed_process *process, void *array)
 {
 	json_object *row = json_object_new_object();
-	json_object_object_add(row, "pid", json_object_new_int(process->pid));
-	json_object_object_add(row, "uid", json_object_new_int64(process->uid));
-	json_object_object_add(row, "runtime", text_json(process->runtime));
-	json_object_object_add(row, "state", text_json(listed_state_name(process->state)));
-	json_object_object_add(row, "name", text_json(process->name));
-	json_object_object_add(row, "command", text_json(process->command));
+	json_set_number(row, "pid", process->pid);
+	json_set_number(row, "uid", process->uid);
+	json_set_text(row, "runtime", process->runtime);
+	json_set_text(row, "state", listed_state_name(process->state));
+	json_set_text(row, "name", process->name);
+	json_set_text(row, "command", process->command);
 	json_object_array_add(array, row);
 }
 
@@ -31,7 +31,7 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 	if (invocation->json) {
 		SCOPED_JSON json_object *reply = json_object_new_object();
 		json_object *rows = json_object_new_array();
-		json_object_object_add(reply, "processes", rows);
+		json_set(reply, "processes", rows);
 		if (!target_list(all, &invocation->operation, row_add, rows, err))
 			return false;
 		cli_print_json(json_object_get(reply));

@@ -89,14 +89,14 @@ static bool result_print_json(const struct recording *recording, const struct op
 	    !report_render_json(trace, report_formats[0], NULL, operation, &profile, err))
 		return false;
 	json_object *reply = json_object_new_object();
-	json_object_object_add(reply, "pid", json_object_new_int(result->pid));
-	json_object_object_add(reply, "file", text_json(result->text));
-	json_object_object_add(reply, "ending", text_json(ending_name(result->ending)));
-	json_object_object_add(reply, "duration_ns", json_object_new_uint64(result->elapsed_ns));
-	json_object_object_add(reply, "events", json_object_new_uint64(result->events));
-	json_object_object_add(reply, "dropped", json_object_new_uint64(result->dropped));
-	json_object_object_add(reply, "processes", json_object_new_uint64(result->processes));
-	json_object_object_add(reply, "profile", profile);
+	json_set_number(reply, "pid", result->pid);
+	json_set_text(reply, "file", result->text);
+	json_set_text(reply, "ending", ending_name(result->ending));
+	json_set_number(reply, "duration_ns", result->elapsed_ns);
+	json_set_number(reply, "events", result->events);
+	json_set_number(reply, "dropped", result->dropped);
+	json_set_number(reply, "processes", result->processes);
+	json_set(reply, "profile", profile);
 	cli_print_json(reply);
 	return true;
 }

@@ -110,8 +110,8 @@ static bool report_run(struct invocation *invocation, struct profattach_error *e
 	    !output_finish(&output, err))
 		return false;
 	if (to_file && invocation->json) {
-		json_object_object_add(reply, "output", text_json(request.output));
-		json_object_object_add(reply, "format", text_json(request.format->name));
+		json_set_text(reply, "output", request.output);
+		json_set_text(reply, "format", request.format->name);
 		cli_print_json(json_object_get(reply));
 	} else if (to_file) {
 		operation_notice(&invocation->operation, "wrote %s (%s)", request.output,

@@ -1,7 +1,7 @@
 // One moment of the live view, for a screen, a file or a program.
 #pragma once
 
-#include "trigger/base/text.h"
+#include "trigger/base/json.h"
 #include "trigger/cli/top_terminal.h"
 #include "trigger/cli/top_window.h"
 

@@ -1,6 +1,7 @@
 // Connects to a runtime's socket, or takes its call, and names what is in the way.
 #include "trigger/dotnet/channel.h"
 
+#include "common/address.h"
 #include "common/clock.h"
 #include "trigger/dotnet/runtime.h"
 #include "trigger/process/checks.h"
@@ -18,13 +19,6 @@ enum attempt {
 };
 
 static const char restart[] = "restart the program: a runtime makes its socket only at start-up";
-
-pid_t channel_peer(int fd)
-{
-	struct ucred peer = { 0 };
-	socklen_t size = sizeof(peer);
-	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 ? peer.pid : 0;
-}
 
 bool channel_explain(const struct channel *channel, struct profattach_error *err)
 {
@@ -66,7 +60,7 @@ static enum attempt call_bound_socket(const struct process *process, int *fd_out
 	}
 	SCOPED_FD int file_fd = runtime_open_path(process, path);
 	SCOPED_FD int fd = file_fd < 0 ? -1 : socket_connect(file_fd);
-	if (fd >= 0 && channel_peer(fd) == process->pid) {
+	if (fd >= 0 && socket_peer(fd).pid == process->pid) {
 		*fd_out = fd_take(&fd);
 		return CONNECTED;
 	}
@@ -92,7 +86,7 @@ static enum attempt call(const struct process *process, int *fd_out, struct prof
 {
 	SCOPED_FD int file_fd = runtime_open_usual_socket(process);
 	SCOPED_FD int fd = file_fd < 0 ? -1 : socket_connect(file_fd);
-	if (fd < 0 || channel_peer(fd) != process->pid)
+	if (fd < 0 || socket_peer(fd).pid != process->pid)
 		return call_bound_socket(process, fd_out, err);
 	*fd_out = fd_take(&fd);
 	return CONNECTED;
@@ -110,7 +104,7 @@ static enum attempt take_call(const struct channel *channel, const struct operat
 		return runtime_check_enabled(channel->process, err) ? NOT_YET : REFUSED;
 	if (!ipc_receive_greeting(fd, operation, err))
 		return err->os_errno == ECONNRESET ? NOT_YET : REFUSED;
-	if (channel_peer(fd) != channel->process->pid) {
+	if (socket_peer(fd).pid != channel->process->pid) {
 		// A child that inherited the port is waiting to be let go.
 		(void)ipc_send(fd, IPC_RESUME_RUNTIME, NULL, operation, err);
 		return NOT_YET;

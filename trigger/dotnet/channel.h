@@ -20,6 +20,3 @@ bool channel_call(const struct channel *channel, enum ipc_command command,
 
 // Makes a failed exchange say that the process has ended or is stopped, if so. Always false.
 bool channel_explain(const struct channel *channel, struct profattach_error *err);
-
-// The process at the other end of a connection, or 0.
-pid_t channel_peer(int fd);

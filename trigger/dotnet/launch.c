@@ -1,6 +1,7 @@
 // Holds a starting .NET runtime at a diagnostic port, and sees to it that nothing stays held.
 #include "trigger/dotnet/launch.h"
 
+#include "common/address.h"
 #include "common/clock.h"
 #include "trigger/dotnet/request.h"
 #include "trigger/dotnet/runtime.h"
@@ -101,7 +102,7 @@ static void keeper_release_caller(const struct dotnet_port *port)
 	SCOPED_FD int fd = accept4(port->listen_fd, NULL, NULL, SOCK_CLOEXEC);
 	SCOPED_PROCESS struct process process = PROCESS_NONE;
 	struct profattach_error err;
-	if (!process_open(channel_peer(fd), &process, &err))
+	if (!process_open(socket_peer(fd).pid, &process, &err))
 		return;
 	fd_release(&fd);
 	// Only the program's end stops this wait: it may have been suspended for any length of

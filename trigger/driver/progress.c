@@ -19,10 +19,10 @@ json_object *error_json(const struct profattach_error *err)
 		[PROFATTACH_PROFILER_FAILED] = "profiler-failed",
 	};
 	json_object *error = json_object_new_object();
-	json_object_object_add(error, "cause", text_json(causes[err->cause]));
-	json_object_object_add(error, "status", json_object_new_int((int)err->cause));
-	json_object_object_add(error, "message", text_json(err->what));
-	json_object_object_add(error, "remedy", text_json(err->remedy));
+	json_set_text(error, "cause", causes[err->cause]);
+	json_set_number(error, "status", err->cause);
+	json_set_text(error, "message", err->what);
+	json_set_text(error, "remedy", err->remedy);
 	return error;
 }
 
@@ -77,23 +77,21 @@ void progress_write(int fd, const struct profattach_progress *progress)
 	if (fd < 0)
 		return;
 	SCOPED_JSON json_object *line = json_object_new_object();
-	json_object_object_add(line, "event", text_json(stages[progress->stage]));
+	json_set_text(line, "event", stages[progress->stage]);
 	if (progress->stage == PROFATTACH_NOTICE)
-		json_object_object_add(line, "text", text_json(progress->text));
+		json_set_text(line, "text", progress->text);
 	else
-		json_object_object_add(line, "pid", json_object_new_int(progress->pid));
+		json_set_number(line, "pid", progress->pid);
 	if (progress->stage >= PROFATTACH_PROGRESS) {
-		json_object_object_add(line, "elapsed_ns",
-				       json_object_new_uint64(progress->elapsed_ns));
-		json_object_object_add(line, "events", json_object_new_uint64(progress->events));
-		json_object_object_add(line, "dropped", json_object_new_uint64(progress->dropped));
-		json_object_object_add(line, "bytes", json_object_new_uint64(progress->bytes));
-		json_object_object_add(line, "processes",
-				       json_object_new_uint64(progress->processes));
+		json_set_number(line, "elapsed_ns", progress->elapsed_ns);
+		json_set_number(line, "events", progress->events);
+		json_set_number(line, "dropped", progress->dropped);
+		json_set_number(line, "bytes", progress->bytes);
+		json_set_number(line, "processes", progress->processes);
 	}
 	if (progress->stage == PROFATTACH_FINISHED) {
-		json_object_object_add(line, "file", text_json(progress->text));
-		json_object_object_add(line, "ending", text_json(ending_name(progress->ending)));
+		json_set_text(line, "file", progress->text);
+		json_set_text(line, "ending", ending_name(progress->ending));
 	}
 	line_write(fd, line, progress->stage == PROFATTACH_PROGRESS ? 0 : READER_PATIENCE_MS);
 }
@@ -103,7 +101,7 @@ void progress_write_error(int fd, const struct profattach_error *err)
 	if (fd < 0)
 		return;
 	SCOPED_JSON json_object *line = json_object_new_object();
-	json_object_object_add(line, "event", text_json("failed"));
-	json_object_object_add(line, "error", error_json(err));
+	json_set_text(line, "event", "failed");
+	json_set(line, "error", error_json(err));
 	line_write(fd, line, READER_PATIENCE_MS);
 }

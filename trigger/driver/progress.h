@@ -1,7 +1,7 @@
 // Progress and errors as versioned JSON.
 #pragma once
 
-#include "trigger/base/text.h"
+#include "trigger/base/json.h"
 
 #include <profattach/trigger.h>
 #include <signal.h>

@@ -97,13 +97,12 @@ json_object *facts_json(const struct profile *profile)
 	json_set_number(facts, "duration_ns", profile->duration_ns);
 	json_set_number(facts, "events", profile->events);
 	json_set_number(facts, "dropped", profile->dropped);
-	json_object_object_add(facts, "complete", json_object_new_boolean(profile->complete));
+	json_set_flag(facts, "complete", profile->complete);
 	json_set_number(facts, "samples",
 			profile->totals[profile_default_measure(profile)].samples);
 	// Not llround: loading libm for it would slow every command's start.
 	// NOLINTNEXTLINE(bugprone-incorrect-roundings)
-	json_object_object_add(facts, "rate_hz",
-			       json_object_new_int64((int64_t)(profile->rate_hz + 0.5)));
+	json_set_number(facts, "rate_hz", (uint64_t)(profile->rate_hz + 0.5));
 	json_object *notes = json_set_array(facts, "notes");
 	for (size_t i = 0; i < profile->note_count; i++)
 		json_object_array_add(notes, text_json(profile->notes[i]));

@@ -25,22 +25,4 @@ static inline double percent(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static inline void json_set_number(json_object *object, const char *key, uint64_t number)
-{
-	json_object_object_add(object, key, json_object_new_uint64(number));
-}
-
-static inline void json_set_text(json_object *object, const char *key, const char *text)
-{
-	json_object_object_add(object, key, text_json(text));
-}
-
-// Adds an empty array, and returns it.
-static inline json_object *json_set_array(json_object *object, const char *key)
-{
-	json_object *array = json_object_new_array();
-	json_object_object_add(object, key, array);
-	return array;
-}
-
 #define MEASURE_TEXT(unit, value) measure_format(unit, value, (char[MEASURE_TEXT_SIZE]){ 0 })

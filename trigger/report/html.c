@@ -168,8 +168,8 @@ static void put_threads(struct page *page)
 			json_object *item = json_object_new_object();
 			json_set_number(item, "pid", thread->pid);
 			json_set_number(item, "tid", thread->tid);
-			json_object_object_add(item, "name", html_text(thread->name));
-			json_object_object_add(item, "process", html_text(thread->process));
+			json_set(item, "name", html_text(thread->name));
+			json_set(item, "process", html_text(thread->process));
 			json_object_array_add(threads, item);
 		}
 	}

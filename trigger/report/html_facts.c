@@ -129,8 +129,8 @@ static json_object *recording_notes(const struct report *report, const struct pr
 json_object *html_recording(const struct report *report, const struct profile *profile)
 {
 	json_object *recording = json_object_new_object();
-	json_object_object_add(recording, "facts", recording_facts(report, profile));
-	json_object_object_add(recording, "notes", recording_notes(report, profile));
+	json_set(recording, "facts", recording_facts(report, profile));
+	json_set(recording, "notes", recording_notes(report, profile));
 	return recording;
 }
 

@@ -205,10 +205,8 @@ static bool report_write(const struct report *report, const struct report_format
 	SCOPED_JSON json_object *json = NULL;
 	if (!format->json(report, &json, err))
 		return false;
-	const char *text = json_reply_text(json);
-	if (text)
-		(void)fprintf(output_begin(output), "%s\n", text);
-	return text || fail_memory(err);
+	(void)fprintf(output_begin(output), "%s\n", json_reply_text(json));
+	return true;
 }
 
 bool report_render_output(const char *path, const struct report_format *format,

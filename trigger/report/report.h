@@ -1,8 +1,8 @@
 // Renders a trace file in one of the formats, and says what a format has to implement.
 #pragma once
 
+#include "trigger/base/json.h"
 #include "trigger/base/output.h"
-#include "trigger/base/text.h"
 #include "trigger/profile/profile.h"
 
 struct names;

@@ -36,12 +36,12 @@ static bool summary_json(const struct report *report, json_object **json_out,
 {
 	(void)err;
 	const struct profile *profile = report->profile;
-	json_object *summary = facts_json(profile), *totals = json_object_new_object();
-	json_object_object_add(summary, "measures", totals);
+	json_object *summary = facts_json(profile);
+	json_object *totals = json_set_object(summary, "measures");
 	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++)
 		if (profile->totals[measure].samples)
-			json_object_object_add(totals, measures[measure].name,
-					       facts_measure_json(profile, measure));
+			json_set(totals, measures[measure].name,
+				 facts_measure_json(profile, measure));
 
 	json_object *counts = json_set_array(summary, "counts");
 	for (size_t i = 0; i < profile->event_kind_count; i++) {
@@ -63,8 +63,7 @@ static bool summary_json(const struct report *report, json_object **json_out,
 		json_set_text(thread, "process", profile->threads[i].process);
 		json_object_array_add(threads, thread);
 	}
-	json_object *facts = json_object_new_object();
-	json_object_object_add(summary, "facts", facts);
+	json_object *facts = json_set_object(summary, "facts");
 	for (size_t i = 0; i < profile->fact_count; i++) {
 		SCOPED_JSON json_object *key = text_json(profile->facts[i].key);
 		if (key)

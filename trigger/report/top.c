@@ -167,17 +167,16 @@ static bool top_json(const struct report *report, json_object **json_out,
 	struct plan plan = plan_of(report);
 	SCOPED_JSON json_object *top = facts_json(report->profile);
 	if (report->baseline)
-		json_object_object_add(top, "old", facts_json(report->baseline));
+		json_set(top, "old", facts_json(report->baseline));
 	json_set_text(top, "measure", measures[report->measure].name);
-	json_object *tables = json_object_new_object();
-	json_object_object_add(top, "measures", tables);
+	json_object *tables = json_set_object(top, "measures");
 	for (size_t i = 0; i < plan.count; i++) {
 		enum measure measure = plan.measures[i];
 		SCOPED(table_release) struct table table = { 0 };
 		if (!table_create(report, measure, plan.limit, &table, err))
 			return false;
 		json_object *object = facts_measure_json(report->profile, measure);
-		json_object_object_add(tables, measures[measure].name, object);
+		json_set(tables, measures[measure].name, object);
 		if (report->baseline)
 			json_set_number(object, "old_total",
 					report->baseline->totals[measure].value);

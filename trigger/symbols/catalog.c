@@ -1,7 +1,7 @@
 // Decodes notes into tables. Any of them may refer to an id that is defined later, or never.
 #include "trigger/symbols/catalog.h"
 
-#include "trigger/base/text.h"
+#include "trigger/base/json.h"
 #include "trigger/symbols/elf_file.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 // The lines of a status reply as JSON.
 #pragma once
 
-#include "trigger/base/text.h"
+#include "trigger/base/json.h"
 #include "trigger/target/target.h"
 
 // An object with the arrays "profilers", "recordings" and "providers". Takes the lines apart.
