@@ -8,6 +8,7 @@
 #include "agent/guest/scratch.h"
 #include "agent/guest/thread.h"
 #include "agent/host/host.h"
+#include "agent/host/worker.h"
 #include "agent/sampling/sampler.h"
 #include "agent/server/endpoint.h"
 #include "agent/server/listener.h"

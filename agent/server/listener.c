@@ -2,6 +2,7 @@
 #include "agent/server/listener.h"
 
 #include "agent/guest/private.h"
+#include "agent/host/host.h"
 #include "agent/sampling/sampler.h"
 #include "agent/server/connection.h"
 #include "agent/server/endpoint.h"

@@ -1,6 +1,7 @@
 // Parses the requests of the attach protocol, and builds their replies.
 #include "agent/server/requests.h"
 
+#include "agent/host/host.h"
 #include "common/clock.h"
 #include "common/scope.h"
 
@@ -52,7 +53,7 @@ static bool take_attach(struct client *client, void *message)
 	uint32_t timeout_ms = has_timeout ? request->timeout_ms : V1_TIMEOUT_MS;
 	((char *)message)[request->data_offset + data_size] = '\0';
 	order->attach = request;
-	return order_place(client, host_attach, timeout_ms) &&
+	return order_place(client, order_attach, timeout_ms) &&
 	       library_copy_make(request->path, library_fd, &order->copy, &order->outcome);
 }
 
@@ -62,7 +63,7 @@ static bool take_detach(struct client *client, void *message)
 	if (!memchr(request->name, '\0', sizeof(request->name)))
 		return malformed(client, "its name has no end");
 	client->order.name = request->name;
-	return order_place(client, host_detach, request->timeout_ms);
+	return order_place(client, order_detach, request->timeout_ms);
 }
 
 static bool take_status(struct client *client, void *message)
@@ -99,8 +100,8 @@ static bool take_record(struct client *client, void *message)
 		    !memchr(filters[i].arguments, '\0', sizeof(filters[i].arguments)))
 			return malformed(client, "a filter has no end");
 	client->order.record = request;
-	return order_place(client, host_record, 0) &&
-	       host_recording_open(&client->order, client->fds[0], client->fds[1]);
+	return order_place(client, order_record, 0) &&
+	       order_open_recording(&client->order, client->fds[0], client->fds[1]);
 }
 
 static const struct handler {

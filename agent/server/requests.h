@@ -1,7 +1,7 @@
 // Checks and answers one client's requests, apart from how their bytes travel.
 #pragma once
 
-#include "agent/host/host.h"
+#include "agent/host/orders.h"
 
 struct client {
 	bool admitted, has_ticket;

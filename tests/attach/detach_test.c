@@ -2,6 +2,7 @@
 #include "agent/guest/private.h"
 #include "agent/guest/thread.h"
 #include "agent/host/host.h"
+#include "agent/host/orders.h"
 #include "agent/sampling/state.h"
 #include "agent/server/listener.h"
 #include "common/futex.h"
@@ -90,7 +91,7 @@ static void attach(const char *words)
 	} request = { .fixed = { .path = PROBE_PATH, .data_offset = sizeof(request.fixed) } };
 	request.fixed.data_size =
 		(uint32_t)snprintf(request.data, sizeof(request.data), "%s %s", log_path, words);
-	struct order order = { .job.run = host_attach, .attach = &request.fixed };
+	struct order order = { .job.run = order_attach, .attach = &request.fixed };
 	for (uint64_t end_ns = clock_now_ns() + DEADLINE_NS; !private_call(copy_make, &order);)
 		assert_true(clock_now_ns() < end_ns);
 	assert_int_equal(order_run(&order), HR_OK);
@@ -116,13 +117,13 @@ static void no_thread_is_inside_a_profiler_when_it_is_detached(void **state)
 	for (int cycle = 0; cycle < CYCLES; cycle++) {
 		attach(cycle % 2 ? "sample leave" : "sample");
 		(void)usleep(10000);
-		assert_int_equal(order_run(&(struct order){ .job.run = host_detach, .name = "" }),
+		assert_int_equal(order_run(&(struct order){ .job.run = order_detach, .name = "" }),
 				 HR_OK);
 		assert_true(host_is_idle());
 	}
 
 	// As when a detach overtakes the start of a recording.
-	assert_int_equal(order_run(&(struct order){ .job.run = host_record, .recording = 7 }),
+	assert_int_equal(order_run(&(struct order){ .job.run = order_record, .recording = 7 }),
 			 HR_NOT_FOUND);
 
 	finished = true;
