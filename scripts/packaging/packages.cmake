@@ -1,7 +1,5 @@
 # Describes the tarball and the .deb to CPack.
-set(CPACK_PACKAGE_CONTACT
-	"profattach maintainers <maintainers@users.noreply.profattach.example>"
-	CACHE STRING "The Maintainer field of the .deb")
+set(CPACK_PACKAGE_CONTACT "profattach maintainers" CACHE STRING "The Maintainer field of the .deb")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "${PROJECT_DESCRIPTION}")
 set(CPACK_PACKAGE_DESCRIPTION
 "Records CPU, wall-clock and heap profiles and typed events from a native

@@ -164,7 +164,7 @@ bool recorder_run(const struct process *process, const struct gate *gate,
 	result_out->totals.elapsed_ns = elapsed_ns;
 	drain_destroy(roster->drain);
 	roster->drain = NULL;
-	bool finished = trace_writer_finish(recorder.writer, clock_now_ns(), err);
+	bool finished = trace_writer_finish(recorder.writer, recorder.start_ns + elapsed_ns, err);
 	result_out->totals.bytes = recorder.bytes;
 	return finished;
 }
