@@ -4,17 +4,26 @@
 #include "common/scope.h"
 
 #include <fcntl.h>
-#include <string.h>
 
 long seccomp_filter_count(void)
 {
 	static const char key[] = "\nSeccomp_filters:";
-	char status[4096];
 	int errno_before = errno;
 	SCOPED_FD int fd = open("/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
-	ssize_t size = fd < 0 ? 0 : read(fd, status, sizeof(status) - 1);
-	status[size > 0 ? size : 0] = '\0';
-	const char *found = strstr(status, key);
+	// The list of groups comes first, and may take hundreds of KiB.
+	char piece[4096];
+	size_t matched = 0;
+	long count = 0;
+	for (ssize_t size; fd >= 0 && (size = read(fd, piece, sizeof(piece))) > 0;) {
+		for (const char *at = piece; at < piece + size; at++) {
+			if (key[matched])
+				matched = *at == key[matched] ? matched + 1 : *at == key[0];
+			else if (*at == '\n')
+				matched = 0;
+			else if (*at >= '0' && *at <= '9')
+				count = count * 10 + (*at - '0');
+		}
+	}
 	errno = errno_before;
-	return found ? strtol(found + strlen(key), NULL, 10) : 0;
+	return count;
 }

@@ -139,6 +139,15 @@ def test_a_program_that_installs_a_filter_keeps_none_of_our_threads(target, reco
     assert do(target, "exec") == target.pid and len(thread_names(target.pid)) == 1
 
 
+def test_a_filter_is_noticed_after_exec_however_many_groups_there_are(root, spawn):
+    """They come before the filters in /proc/PID/status."""
+    target = spawn(CLI, "run", "--", program("guest_habits"),
+                   extra_groups=range(1_000_000_000, 1_000_005_000))
+    assert target.line() == f"0 {target.pid}"
+    do(target, "filter")
+    assert do(target, "exec") == target.pid and len(thread_names(target.pid)) == 1
+
+
 @pytest.mark.parametrize("recorded", [False, True])
 def test_after_main_calls_pthread_exit_the_process_ends_with_its_last_own_thread(
         target, record, recorded):
