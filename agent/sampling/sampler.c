@@ -216,9 +216,17 @@ static void unsampled_report(const struct sampler *sampler, pid_t tid, uint64_t 
 		.tid = tid, .cpu_ns = cpu_ns, .frames = &mark, .frame_count = 1 });
 }
 
-// Reports what a watch owes beyond `slack_ns`, and what no watch will ever cover: the start and end
-// of threads, and threads that were never seen.
-static size_t settle(struct sampler *sampler, uint64_t slack_ns)
+// The CPU time that the thread has used beyond `reported_ns`.
+static uint64_t watch_owed_ns(const struct watch *watch, uint64_t reported_ns)
+{
+	uint64_t clock_ns = clock_read_ns(thread_clock(watch->tid, CPU_CLOCK_EXACT));
+	uint64_t known_ns = watch->base_ns + reported_ns;
+	return clock_ns > known_ns ? clock_ns - known_ns : 0;
+}
+
+// Reports each thread that owes more than `slack_ns`. In batches, as callbacks run without the
+// lock.
+static void threads_settle(struct sampler *sampler, uint64_t slack_ns)
 {
 	enum {
 		BATCH = 64
@@ -226,38 +234,45 @@ static size_t settle(struct sampler *sampler, uint64_t slack_ns)
 	struct {
 		pid_t tid;
 		uint64_t ns;
-	} owed[BATCH + 1];
-	size_t count = 0;
+	} owed[BATCH];
+	for (size_t next = 0, count = BATCH; count == BATCH;) {
+		(void)pthread_mutex_lock(&lock);
+		for (count = 0; next < sampler->count && count < BATCH; next++) {
+			struct watch *watch = &sampler->watches[sampler->order[next]];
+			uint64_t owed_ns = watch_owed_ns(watch, atomic_load(&watch->reported_ns));
+			if (owed_ns <= slack_ns)
+				continue;
+			owed[count].tid = watch->tid;
+			owed[count++].ns = owed_ns;
+			atomic_fetch_add(&watch->reported_ns, owed_ns);
+		}
+		(void)pthread_mutex_unlock(&lock);
+		for (size_t i = 0; i < count; i++)
+			unsampled_report(sampler, owed[i].tid, owed[i].ns);
+	}
+}
 
+// Reports what no watch will ever cover: the start and end of threads, and threads that were never
+// seen. Returns the number of watches.
+static size_t remainder_settle(struct sampler *sampler)
+{
 	(void)pthread_mutex_lock(&lock);
 	// Read first, so that threads which run on meanwhile make the remainder smaller, not
 	// larger.
 	uint64_t total_ns = program_cpu_ns(), covered_ns = sampler->base_ns + sampler->settled_ns;
-	for (size_t i = 0; i < sampler->count; i++) {
-		struct watch *watch = &sampler->watches[sampler->order[i]];
-		uint64_t clock_ns = clock_read_ns(thread_clock(watch->tid, CPU_CLOCK_EXACT));
-		uint64_t reported_ns = atomic_load(&watch->reported_ns);
-		uint64_t used_ns = clock_ns > watch->base_ns ? clock_ns - watch->base_ns : 0;
-		uint64_t owed_ns = used_ns > reported_ns ? used_ns - reported_ns : 0;
-		if (owed_ns > slack_ns && count < BATCH) {
-			owed[count].tid = watch->tid;
-			owed[count++].ns = owed_ns;
-			atomic_fetch_add(&watch->reported_ns, owed_ns);
-		} else if (!atomic_load(&sampler->running)) {
-			owed_ns = 0;
-		}
-		covered_ns += reported_ns + owed_ns;
-	}
-	if (total_ns > covered_ns + FINE_PERIOD_NS) {
-		owed[count].tid = getpid();
-		owed[count++].ns = total_ns - covered_ns;
-		sampler->settled_ns += total_ns - covered_ns;
-	}
 	size_t watched = sampler->count;
+	for (size_t i = 0; i < watched; i++) {
+		const struct watch *watch = &sampler->watches[sampler->order[i]];
+		uint64_t reported_ns = atomic_load(&watch->reported_ns);
+		covered_ns += reported_ns;
+		if (atomic_load(&sampler->running))
+			covered_ns += watch_owed_ns(watch, reported_ns);
+	}
+	uint64_t remainder_ns = total_ns > covered_ns + FINE_PERIOD_NS ? total_ns - covered_ns : 0;
+	sampler->settled_ns += remainder_ns;
 	(void)pthread_mutex_unlock(&lock);
-
-	for (size_t i = 0; i < count; i++)
-		unsampled_report(sampler, owed[i].tid, owed[i].ns);
+	if (remainder_ns)
+		unsampled_report(sampler, getpid(), remainder_ns);
 	return watched;
 }
 
@@ -265,7 +280,8 @@ size_t sampler_settle(struct sampler *sampler, bool ending)
 {
 	if (!atomic_load(&sampler->running))
 		return 0;
-	return settle(sampler, ending ? 0 : SILENCE_NS + sampler->timer_period_ns);
+	threads_settle(sampler, ending ? 0 : SILENCE_NS + sampler->timer_period_ns);
+	return remainder_settle(sampler);
 }
 
 static void end_on_listener(void *context)
@@ -286,8 +302,10 @@ bool sampler_destroy(struct sampler *sampler)
 	atomic_store(&sampler->running, false);
 	if (atomic_load(&sampler->inside))
 		return false;
-	if (sampler->ever_used)
-		(void)settle(sampler, sampler->tick_ns);
+	if (sampler->ever_used) {
+		threads_settle(sampler, sampler->tick_ns);
+		(void)remainder_settle(sampler);
+	}
 	// With no listener there are no descriptors either.
 	if (!private_call(end_on_listener, sampler))
 		end_on_listener(sampler);

@@ -51,6 +51,8 @@ static int tid_compare(const void *a, const void *b)
 
 static size_t list_make(void)
 {
+	// Until one of ours has run, its id is not known, and it would pass for the program's.
+	thread_await_starts();
 	size_t found = from_proc();
 	for (int slot = 0; !found && slot < RECORDINGS_MAX; slot++)
 		found = recording_wanted(slot) ? recording_thread_hints(slot, tids, THREADS_MAX)

@@ -1,3 +1,5 @@
 test_program(cpu_parts parts.c)
 test_program(cpu_threads threads.c)
 test_program(cpu_gaps gaps.c)
+test_program(cpu_parked parked.c)
+unit_test(cpu_threads_test LIBS profattach-agent-core -Wl,--wrap=pthread_create)

@@ -72,3 +72,22 @@ def test_stock_redis_is_profiled_by_an_unprivileged_user(root, need, spawn, inst
     assert attached(server.pid) == ["busy-threads"]
     profattach("detach", server.pid, **user)
     assert "LIBRARY" in (open_folder / "table").read_text() and load.poll() is None
+
+
+@pytest.mark.parametrize("ending, threads, ms", [("detach", 100, 12), ("exit", 400, 1)])
+def test_each_of_many_threads_gets_the_time_that_it_is_owed_at_the_end(spawn, ending, threads, ms):
+    """A detach tells only of debts above a tick, which is 10 ms at most."""
+    target = spawn(CLI, "run", "--", program("cpu_parked"), threads, ms)
+    assert target.line() == "ready"
+    recorder = spawn(CLI, "record", target.pid, "-o", "cpu.nettrace")
+    await_recording(target.pid)
+    assert target.ask() == "parked"
+
+    if ending == "exit":
+        target.tell()
+    else:
+        recorder.send_signal(signal.SIGINT)
+
+    assert recorder.wait(DEADLINE) == 0
+    paid = [value for value in folded("cpu.nettrace", "--roots").values() if value >= ms * 1000]
+    assert len(paid) >= threads
