@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const uint8_t ticket[TICKET_SIZE] = { 1 };
-	if (size < 2)
+	if (!size)
 		return 0;
 	uint32_t type = data[0] & 15;
 	// The version passes and the path is empty, so no file is named.

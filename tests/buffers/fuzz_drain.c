@@ -2,6 +2,7 @@
 //
 // The input is a series of edits to buffers that hold real records, with passes between them.
 #include "agent/events/registry.h"
+#include "agent/record/append.h"
 #include "agent/record/recording.h"
 #include "agent/record/slot.h"
 #include "trigger/nettrace/reader.h"
@@ -14,6 +15,7 @@ enum action {
 	ACTION_PASS,
 	ACTION_WRITE,
 	ACTION_WRITE_STACK,
+	ACTION_WRITE_MODULE,
 	ACTION_EDIT_FLAGS,
 	ACTION_EDIT_FREE,
 	ACTION_EDIT_DROPS,
@@ -62,6 +64,11 @@ static void step_take(struct drain *drain, struct drain_source *source, const st
 		memcpy(frames, step->mask, sizeof(step->mask));
 		profattach_event_write_stack(&profattach_fuzz_plain_event_, step, sizeof(*step),
 					     frames, COUNT_OF(frames), step->chunk);
+	} else if (action == ACTION_WRITE_MODULE) {
+		struct module_notice notice = { .build_id_size = step->chunk };
+		memcpy(&notice.start, step->mask, sizeof(step->mask));
+		notice.end = notice.start + step->offset;
+		(void)append_module(&notice);
 	} else {
 		uint8_t *place = edit_place(source, step);
 		for (size_t i = 0; i < sizeof(step->mask); i++)

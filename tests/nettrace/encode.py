@@ -193,6 +193,14 @@ def write_seeds(fuzzer, folder):
         if fuzzer == "payload":
             seed = sized("H", Trace(*layout).description()) + events[0].payload(layout[0])
         Path(folder, "-".join(map(str, layout))).write_bytes(seed)
+    if fuzzer == "reader":
+        trace = Trace()
+        trace.describe([5])
+        trace.block(LABELS, u32(1, 1) + b"\5" + string("key") + string("value") + b"\x8a\4")
+        event = Event(5, START_TICKS, 0, [], NOTHING.activity, 1, True)
+        trace.block(STACKS, u32(1, 1) + trace.frames(event))
+        trace.rows(EVENTS, [trace.row(event, NOTHING, 1, 1, event.payload(6))])
+        Path(folder, "labelled").write_bytes(trace.finish())
 
 
 if __name__ == "__main__":

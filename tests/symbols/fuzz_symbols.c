@@ -1,11 +1,16 @@
 // Feeds the parsers that naming has of its own. An ELF file goes to those of .eh_frame_hdr and the
-// PLT; anything else is both a perf map, and events: a kind, a size, and that much payload.
+// PLT, and to the loader's as a library in memory. Anything else is a perf map, a symbol and
+// events: a kind, a size, and that much payload.
+#include "trigger/load/frames.h"
 #include "trigger/nettrace/cursor.h"
 #include "trigger/nettrace/event.h"
 #include "trigger/symbols/extents.h"
 #include "trigger/symbols/names.h"
 #include "trigger/symbols/perf_map.h"
+#include "trigger/symbols/spelling.h"
 #include "trigger/symbols/stubs.h"
+
+#include <sys/mman.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -24,12 +29,38 @@ static void elf_fuzz(const uint8_t *data, size_t size)
 	stubs_read(&file, &stubs);
 }
 
+static void image_fuzz(const uint8_t *data, size_t size)
+{
+	enum {
+		START = 1 << 16
+	};
+	SCOPED_FD int memory_fd = memfd_create("memory", 0);
+	if (ftruncate(memory_fd, 2 * START) < 0 || pwrite(memory_fd, data, size, START) < 0)
+		abort();
+	struct image *image = image_create(memory_fd, START);
+	if (!image)
+		return;
+	struct range symbol = image_symbol(image, "plain_exported");
+	SCOPED_BYTES struct bytes reached = { 0 };
+	code_jump_targets(image, image_function(image, symbol.start), &reached);
+	(void)image_cfi(image);
+	image_destroy(image);
+}
+
 static void perf_map_fuzz(const uint8_t *data, size_t size)
 {
 	SCOPED(perf_map_release) struct perf_map map = { 0 };
 	perf_map_feed(&map, (const char *)data, size);
 	uint32_t last = (uint32_t)BYTES_COUNT(struct perf_entry, &map.entries);
 	if (last && perf_map_find(&map, perf_map_entry(&map, last)->end - 1) != last)
+		abort();
+}
+
+static void spelling_fuzz(const uint8_t *data, size_t size)
+{
+	SCOPED_FREE char *symbol = strndup((const char *)data, size);
+	SCOPED_BYTES struct bytes spelt = { 0 };
+	if (strlen(spelling_of(symbol, &spelt)) > SPELLING_MAX)
 		abort();
 }
 
@@ -75,8 +106,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	if (size > SELFMAG && memcmp(data, ELFMAG, SELFMAG) == 0) {
 		elf_fuzz(data, size);
+		image_fuzz(data, size);
 	} else {
 		perf_map_fuzz(data, size);
+		spelling_fuzz(data, size);
 		events_fuzz(cursor_over(data, size));
 	}
 	return 0;
