@@ -70,6 +70,22 @@ def test_a_file_size_limit_is_an_error_and_not_a_signal(spawn):
     assert "limit on file size" in done.stderr and attached(target.pid) == []
 
 
+def test_a_scratch_file_that_cannot_be_made_is_blamed_on_its_folder(spawn):
+    target = start_busy(spawn, 0)
+    done = profattach("record", target.pid, "-o", "t.html", status=1,
+                      env={**os.environ, "TMPDIR": "absent"})
+    assert "scratch file in absent: No such file" in done.stderr and not Path("t.html").exists()
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_a_result_that_cannot_be_printed_is_told_with_its_own_reason(spawn, form):
+    target = start_busy(spawn, 1)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([CLI, "record", str(target.pid), "-d", "100ms", *form], stdout=full,
+                              stderr=subprocess.PIPE, text=True, timeout=DEADLINE)
+    assert done.returncode == 1 and "No space left" in done.stderr
+
+
 def test_a_refused_recording_touches_no_file(spawn):
     target = start_busy(spawn, 0)
     assert "no/such" in profattach("record", target.pid, "-o", "no/such", status=1).stderr

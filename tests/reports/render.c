@@ -1,13 +1,14 @@
 // Renders from a file in memory, and discards the reports.
 #include "tests/reports/render.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 size_t render_every_format(const void *trace, size_t size, const struct report_options *options)
 {
 	SCOPED_FD int fd = memfd_create("trace", MFD_CLOEXEC);
-	SCOPED_FILE FILE *out = fopen("/dev/null", "we");
-	if (!out || write(fd, trace, size) != (ssize_t)size)
+	SCOPED_FD int out = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	if (out < 0 || write(fd, trace, size) != (ssize_t)size)
 		abort();
 	char path[32];
 	(void)snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);

@@ -185,8 +185,8 @@ static void a_cancelled_report_stops(void **state)
 	SCOPED_FD int cancel_fd = eventfd(1, EFD_CLOEXEC);
 	const struct operation operation = { .cancel_fd = cancel_fd };
 
-	assert_false(
-		report_render("/proc/self/exe", report_formats[0], NULL, &operation, stdout, &err));
+	assert_false(report_render("/proc/self/exe", report_formats[0], NULL, &operation,
+				   STDOUT_FILENO, &err));
 
 	assert_int_equal(err.os_errno, ECANCELED);
 }

@@ -275,6 +275,18 @@ def test_a_full_disk_is_a_failure(format_):
     assert "cannot write '/dev/full'" in done.stderr and "No space" in done.stderr
 
 
+@pytest.mark.parametrize("format_", FORMATS)
+def test_a_write_that_fails_midway_is_told_with_its_own_reason(format_):
+    trace = Trace()
+    for number in range(1000):
+        trace.cpu(f"main;function_{number}")
+    trace.note("which is told after the last write")
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([CLI, "report", trace.save(), "-f", format_, "-n", "0"],
+                              stdout=full, stderr=subprocess.PIPE, text=True, timeout=DEADLINE)
+    assert done.returncode == 1 and "standard output: No space left" in done.stderr
+
+
 def test_pipes_work_at_both_ends_but_a_terminal_gets_no_binary():
     trace = everything()
     for format_ in "jsonl", "pprof":

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
 	NEW_NAME_TRIES = 10000
@@ -12,6 +13,12 @@ enum {
 
 static bool fail_write(const struct output *output, struct profattach_error *err)
 {
+	if (output->scratch)
+		return fail(err, PROFATTACH_FAILED, errno,
+			    "set TMPDIR to a writable folder with room, or record to a .nettrace",
+			    "cannot write a scratch file in %s", output->path);
+	if (strcmp(output->path, "-") == 0)
+		return fail_standard_output(err);
 	bool full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
 	return fail(err, PROFATTACH_FAILED, errno,
 		    full ? "free some space, or choose another place with -o"
@@ -19,19 +26,22 @@ static bool fail_write(const struct output *output, struct profattach_error *err
 		    "cannot write '%s'", output->path);
 }
 
+static bool file_adopt(struct output *output, int fd)
+{
+	if (fd >= 0 && outlet_open(&output->outlet, fd))
+		return true;
+	fd_release(&fd);
+	return false;
+}
+
 static bool file_open(struct output *output, int flags)
 {
-	SCOPED_FD int fd =
-		strcmp(output->path, "-") == 0
-			? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
-			: open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | flags, 0666);
-	output->file = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!output->file)
-		return false;
-	(void)fd_take(&fd);
-	output->begun = strcmp(output->path, "-") == 0;
+	bool standard = strcmp(output->path, "-") == 0;
+	output->begun = standard;
 	output->created = flags & O_EXCL;
-	return true;
+	return file_adopt(output, standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)
+					   : open(output->path,
+						  O_WRONLY | O_CLOEXEC | O_NOCTTY | flags, 0666));
 }
 
 bool output_open(struct output *output, const char *path, struct profattach_error *err)
@@ -59,20 +69,33 @@ bool output_open_new(struct output *output, const char *stem, const char *extens
 	return true;
 }
 
+bool output_open_scratch(struct output *output, struct profattach_error *err)
+{
+	const char *folder = getenv("TMPDIR");
+	*output = (struct output){ .begun = true, .scratch = true };
+	(void)snprintf(output->path, sizeof(output->path), "%s",
+		       folder && *folder ? folder : "/tmp");
+	int fd = open(output->path, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	// Some file systems, such as overlays before Linux 6.10, have no nameless files.
+	if (fd < 0 && errno == EOPNOTSUPP)
+		fd = memfd_create("profattach-trace", MFD_CLOEXEC);
+	return file_adopt(output, fd) || fail_write(output, err);
+}
+
 FILE *output_begin(struct output *output)
 {
 	// Pipes and devices cannot be truncated, and need not be.
 	if (!output->begun)
-		(void)!ftruncate(fileno(output->file), 0);
+		(void)!ftruncate(output->outlet.fd, 0);
 	output->begun = true;
-	return output->file;
+	return output->outlet.file;
 }
 
 static bool sink_write(void *context, const void *data, size_t size, struct profattach_error *err)
 {
-	FILE *file = output_begin(context);
-	return (fwrite(data, 1, size, file) == size && fflush(file) == 0) ||
-	       fail_write(context, err);
+	struct output *output = context;
+	(void)fwrite(data, 1, size, output_begin(output));
+	return outlet_flush(&output->outlet) || fail_write(output, err);
 }
 
 struct sink output_sink(struct output *output)
@@ -82,16 +105,20 @@ struct sink output_sink(struct output *output)
 
 bool output_finish(struct output *output, struct profattach_error *err)
 {
-	FILE *file = output_begin(output);
-	bool written = fflush(file) == 0 && !ferror(file);
-	output->file = NULL;
-	return (fclose(file) == 0 && written) || fail_write(output, err);
+	(void)output_begin(output);
+	if (!outlet_flush(&output->outlet))
+		return fail_write(output, err);
+	outlet_close(&output->outlet);
+	// A network file system may tell of a failure only now.
+	return close(output->outlet.fd) == 0 || fail_write(output, err);
 }
 
 void output_release(struct output *output)
 {
-	if (output->file && output->created && !output->begun)
+	if (!output->outlet.file)
+		return;
+	if (output->created && !output->begun)
 		(void)unlink(output->path);
-	file_release(&output->file);
-	output->file = NULL;
+	outlet_close(&output->outlet);
+	fd_release(&output->outlet.fd);
 }

@@ -1,6 +1,7 @@
-// What the commands share: finding the process, catching signals and printing JSON.
+// What the commands share: finding the process, catching signals and printing.
 #include "trigger/cli/command.h"
 
+#include "trigger/base/output.h"
 #include "trigger/base/parse.h"
 #include "trigger/driver/progress.h"
 #include "trigger/process/find.h"
@@ -8,6 +9,7 @@
 #include <ctype.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdio_ext.h>
 #include <sys/eventfd.h>
 
 bool cli_pid(const struct invocation *invocation, pid_t *pid_out, struct profattach_error *err)
@@ -78,6 +80,27 @@ bool cli_catch_signals(struct invocation *invocation, struct profattach_error *e
 	if (sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
 		(void)sigaction(SIGHUP, &action, NULL);
 	return true;
+}
+
+static struct outlet standard_output;
+
+bool cli_stdout_open(struct profattach_error *err)
+{
+	if (!outlet_open(&standard_output, STDOUT_FILENO))
+		return fail_memory(err);
+	stdout = standard_output.file;
+	return true;
+}
+
+bool cli_stdout_flush(struct profattach_error *err)
+{
+	return outlet_flush(&standard_output) || fail_standard_output(err);
+}
+
+void cli_stdout_forgive(void)
+{
+	__fpurge(stdout);
+	standard_output.write_errno = 0;
 }
 
 void cli_print_json(json_object *object)

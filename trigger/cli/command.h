@@ -76,6 +76,13 @@ bool cli_catch_signals(struct invocation *invocation, struct profattach_error *e
 // Those signals are also passed on to `child`, unless the terminal has sent them to it already.
 void cli_forward_signals(pid_t child);
 
+// Makes `stdout` a stream that remembers why a write failed, for the flush to tell.
+bool cli_stdout_open(struct profattach_error *err);
+bool cli_stdout_flush(struct profattach_error *err);
+
+// Forgets such a failure, and what was not written.
+void cli_stdout_forgive(void);
+
 // Prints the object on one line of standard output, and releases it.
 void cli_print_json(json_object *object);
 

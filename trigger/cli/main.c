@@ -70,11 +70,10 @@ int main(int argc, char **argv)
 	int skipped = argc > 1 && strcmp(argv[1], "--json") == 0 ? 2 : 1;
 
 	struct profattach_error err = { .cause = PROFATTACH_FAILED, .remedy = "try again" };
-	bool done = dispatch(&invocation, argc - skipped, argv + skipped, &err);
+	bool done = cli_stdout_open(&err) &&
+		    dispatch(&invocation, argc - skipped, argv + skipped, &err) &&
+		    cli_stdout_flush(&err);
 	bytes_release(&invocation.given);
-	if (done && (fflush(stdout) != 0 || ferror(stdout)))
-		done = fail(&err, PROFATTACH_FAILED, errno, "check where standard output goes",
-			    "cannot write the result");
 	if (done)
 		return invocation.exit_status;
 	cli_print_error(&invocation, &err);

@@ -117,12 +117,11 @@ static bool result_print(const struct session *session, struct profattach_error 
 		return result_print_json(recording, &operation, err);
 
 	// A command's standard output is its own.
-	FILE *out = invocation->program ? stderr : stdout;
+	int out = invocation->program ? STDERR_FILENO : STDOUT_FILENO;
 	const struct report_format *format = report_formats[0];
 	if ((!recording->options.profilers[0] && !report_format_find("summary", &format, err)) ||
 	    (trace[0] && !report_render(trace, format, NULL, &operation, out, err)))
 		return false;
-	(void)fflush(out);
 	operation_notice(&operation, "wrote %s", recording->progress.text);
 	return true;
 }
@@ -191,9 +190,7 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 			    "write 'profattach record PID' or 'profattach record -- COMMAND...'",
 			    "'record' needs either a PID or a command");
 	SCOPED(session_release) struct session session = { invocation };
-	session.recording = (struct recording){ .destination = DESTINATION_NONE,
-						.on_progress = on_progress,
-						.context = &session };
+	session.recording = (struct recording){ .on_progress = on_progress, .context = &session };
 	if (!record_options_parse(invocation, &session.recording.options, &session.lists, err) ||
 	    !cli_amount(invocation, "last", parse_duration, &session.last_ns, err) ||
 	    !cli_catch_signals(invocation, err))

@@ -5,12 +5,11 @@
 #include "trigger/cli/attach.h"
 
 #include "common/clock.h"
+#include "trigger/base/orphan.h"
 #include "trigger/launch/environment.h"
 #include "trigger/launch/launch.h"
 #include "trigger/native/requests.h"
 #include "trigger/target/status.h"
-
-#include <sys/wait.h>
 
 #define LOOK_INTERVAL_NS (5 * NS_PER_MS)
 
@@ -97,19 +96,15 @@ static bool helper_start(struct invocation *invocation, struct environment *envi
 		return false;
 	*operation = operation_restart(operation);
 
-	pid_t middle = fork();
-	if (middle == 0) {
-		pid_t helper = fork();
-		if (helper == 0 && !look_after(invocation, &self, &gate, &profiler, err))
+	enum orphan_side side = orphan_fork();
+	if (side == ORPHAN_ITSELF) {
+		if (!look_after(invocation, &self, &gate, &profiler, err))
 			cli_print_error(invocation, err);
 		(void)fflush(stdout);
-		_exit(helper < 0);
+		_exit(0);
 	}
-	int status = 0;
-	// With SIGCHLD ignored there is no status to collect.
-	if (middle < 0 || (TEMP_FAILURE_RETRY(waitpid(middle, &status, 0)) == middle && status))
-		return fail_system(err, "start the process that holds the command");
-	return true;
+	return side == ORPHAN_CALLER ||
+	       fail_system(err, "start the process that holds the command");
 }
 
 static bool run(struct invocation *invocation, struct profattach_error *err)

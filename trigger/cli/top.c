@@ -102,12 +102,11 @@ static bool snapshot_print(struct top *top, struct profattach_error *err)
 			return fail_memory(err);
 		(void)fwrite(text.data, 1, text.size, stdout);
 	}
-	if (fflush(stdout) == 0 && !ferror(stdout))
+	if (cli_stdout_flush(err))
 		return true;
 	// As with `| head`, which is a way to end it and no failure.
-	top->reader_gone = errno == EPIPE;
-	return fail(err, PROFATTACH_FAILED, errno, "check where standard output goes",
-		    "cannot write the snapshot");
+	top->reader_gone = err->os_errno == EPIPE;
+	return false;
 }
 
 static bool key_take(struct top *top, int key, struct profattach_error *err)
@@ -308,7 +307,7 @@ static bool run(struct invocation *invocation, struct profattach_error *err)
 		*err = top.failure;
 	done = done && !top.failed && finish(&top, &result, err);
 	if (top.reader_gone)
-		clearerr(stdout);
+		cli_stdout_forgive();
 	return done || top.reader_gone;
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/address.h"
 #include "common/clock.h"
+#include "trigger/base/orphan.h"
 #include "trigger/dotnet/request.h"
 #include "trigger/dotnet/runtime.h"
 #include "trigger/dotnet/session.h"
@@ -13,7 +14,6 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
-#include <sys/wait.h>
 
 #define VARIABLE "DOTNET_DiagnosticPorts"
 #define SOCKET_NAME "/port"
@@ -141,20 +141,11 @@ static bool keeper_start(struct dotnet_port *port)
 	sigset_t all, before;
 	(void)sigfillset(&all);
 	(void)pthread_sigmask(SIG_SETMASK, &all, &before);
-	pid_t middle = fork();
-	if (middle == 0) {
-		pid_t keeper = fork();
-		if (keeper == 0)
-			keeper_run(port, control_fd);
-		_exit(keeper < 0 ? errno : 0);
-	}
+	enum orphan_side side = orphan_fork();
+	if (side == ORPHAN_ITSELF)
+		keeper_run(port, control_fd);
 	(void)pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (middle < 0)
-		return false;
-	int status = 0;
-	(void)TEMP_FAILURE_RETRY(waitpid(middle, &status, 0));
-	errno = WEXITSTATUS(status);
-	return status == 0;
+	return side == ORPHAN_CALLER;
 }
 
 bool dotnet_port_create(const struct record_options *options, struct dotnet_port **port_out,

@@ -4,33 +4,20 @@
 #include "common/clock.h"
 #include "trigger/nettrace/window.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 enum {
 	WINDOW_MEMORY = 512 << 20
 };
 
-// It has no name, so nothing is left behind however we end.
 static bool scratch_open(struct destination *destination, struct profattach_error *err)
 {
-	const char *folder = getenv("TMPDIR");
-	folder = folder && *folder ? folder : "/tmp";
 	output_release(&destination->scratch);
-	fd_release(&destination->scratch_fd);
-	destination->scratch_fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	// Some file systems, such as overlays before Linux 6.10, have no nameless files.
-	if (destination->scratch_fd < 0 && errno == EOPNOTSUPP)
-		destination->scratch_fd = memfd_create("profattach-trace", MFD_CLOEXEC);
-	if (destination->scratch_fd < 0)
-		return fail(
-			err, PROFATTACH_FAILED, errno,
-			"set TMPDIR to a folder that you can write to, or record to a .nettrace",
-			"cannot make a scratch file in %s", folder);
+	if (!output_open_scratch(&destination->scratch, err))
+		return false;
 	(void)snprintf(destination->trace_path, PATH_MAX, "/proc/self/fd/%d",
-		       destination->scratch_fd);
-	return output_open(&destination->scratch, destination->trace_path, err);
+		       destination->scratch.outlet.fd);
+	return true;
 }
 
 bool destination_open(struct destination *destination, const char *path, const char *stem,
@@ -40,11 +27,11 @@ bool destination_open(struct destination *destination, const char *path, const c
 	if (path ? !output_open(output, path, err)
 		 : !output_open_new(output, stem, "nettrace", err))
 		return false;
-	if (isatty(fileno(output->file)))
+	if (isatty(output->outlet.fd))
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "redirect it, or name a file with -o",
 			    "a trace is binary, and the output is a terminal");
 	struct stat file;
-	if (strcmp(output->path, "-") != 0 && fstat(fileno(output->file), &file) == 0 &&
+	if (strcmp(output->path, "-") != 0 && fstat(output->outlet.fd, &file) == 0 &&
 	    S_ISREG(file.st_mode))
 		memcpy(destination->trace_path, output->path, PATH_MAX);
 	destination->format = report_format_for_path(output->path);
@@ -116,5 +103,4 @@ void destination_release(struct destination *destination)
 		trace_window_destroy(destination->window);
 	output_release(&destination->scratch);
 	output_release(&destination->output);
-	fd_release(&destination->scratch_fd);
 }

@@ -4,17 +4,14 @@
 #include "trigger/base/output.h"
 #include "trigger/report/report.h"
 
+// Zero is a valid empty value.
 struct destination {
 	struct output output;
 	const struct report_format *format; // NULL for the trace itself.
-	int scratch_fd;			    // Holds the trace when `output` does not.
 	char trace_path[PATH_MAX];	    // Where it can be read afterwards; "" for a stream.
 	struct trace_window *window;
-	struct output scratch;
+	struct output scratch; // Holds the trace when `output` does not.
 };
-
-#define DESTINATION_NONE ((struct destination){ .scratch_fd = -1 })
-#define SCOPED_DESTINATION SCOPED(destination_release)
 
 // A NULL `path` makes a new file from `stem`. A non-zero `last_ns` keeps only that much.
 bool destination_open(struct destination *destination, const char *path, const char *stem,

@@ -55,8 +55,7 @@ bool profattach_record(struct profattach_target *handle,
 	struct call call;
 	struct profattach_record_options given;
 	SCOPED_BYTES struct bytes filters = { 0 };
-	struct recording recording = { .destination = DESTINATION_NONE,
-				       .on_progress = on_progress,
+	struct recording recording = { .on_progress = on_progress,
 				       .context = &(struct watching){ handle, &call } };
 	bool done = call_begin(&call, control, err) && SIZED_TAKE(given, options, err) &&
 		    options_take(&given, &filters, &recording.options, err) &&

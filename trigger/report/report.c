@@ -180,12 +180,12 @@ static bool output_check(const char *path, const struct report_format *format,
 			 const struct report_options *options, const struct output *output,
 			 struct profattach_error *err)
 {
-	if (format->binary && isatty(fileno(output->file)))
+	if (format->binary && isatty(output->outlet.fd))
 		return fail(err, PROFATTACH_BAD_ARGUMENT, 0, "name a file with -o, or redirect it",
 			    "the %s format is binary, and would garble the terminal", format->name);
 	const char *inputs[] = { path, options ? options->baseline : NULL };
 	struct stat in, out;
-	if (fstat(fileno(output->file), &out) < 0 || !S_ISREG(out.st_mode))
+	if (fstat(output->outlet.fd, &out) < 0 || !S_ISREG(out.st_mode))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(inputs) && inputs[i]; i++) {
 		int failed = strcmp(inputs[i], "-") == 0 ? fstat(STDIN_FILENO, &in)
@@ -226,14 +226,19 @@ bool report_render_output(const char *path, const struct report_format *format,
 }
 
 bool report_render(const char *path, const struct report_format *format,
-		   const struct report_options *options, const struct operation *operation,
-		   FILE *out, struct profattach_error *err)
+		   const struct report_options *options, const struct operation *operation, int fd,
+		   struct profattach_error *err)
 {
-	struct output output = { .file = out, .begun = true };
-	return report_render_output(path, format, options, operation, &output, NULL, err) &&
-	       ((fflush(out) == 0 && !ferror(out)) ||
-		fail(err, PROFATTACH_FAILED, errno,
-		     "check where the report goes, and its free space", "cannot write the report"));
+	struct output output = { .begun = true };
+	if (!outlet_open(&output.outlet, fd))
+		return fail_memory(err);
+	bool done = report_render_output(path, format, options, operation, &output, NULL, err) &&
+		    (outlet_flush(&output.outlet) ||
+		     fail(err, PROFATTACH_FAILED, errno,
+			  "check where the report goes, and its free space",
+			  "cannot write the report"));
+	outlet_close(&output.outlet);
+	return done;
 }
 
 bool report_render_json(const char *path, const struct report_format *format,

@@ -44,7 +44,7 @@ struct report_format {
 	bool compares; // Takes a baseline.
 	bool ordered;  // Wants the profile's `runs`.
 	bool factual;  // Says by itself that events were dropped or that the trace is partial.
-	// Need not check its writes: the caller looks at ferror.
+	// Need not check its writes: the stream remembers a failure.
 	bool (*write)(const struct report *report, FILE *out, struct profattach_error *err);
 	// NULL for formats that are files for other programs.
 	bool (*json)(const struct report *report, json_object **json_out,
@@ -68,12 +68,12 @@ const struct report_format *report_format_for_path(const char *path);
 bool report_format_choose(const char *name, const char *output_path,
 			  const struct report_format **format_out, struct profattach_error *err);
 
-// Reads the trace at `path` ("-" is standard input) and writes it to `out`. `options` and
+// Reads the trace at `path` ("-" is standard input) and writes it to `fd`. `options` and
 // `operation` may be NULL. Drops and a partial trace are told in the report or as a notice.
 // Refuses to write over a trace that it reads, or a binary format to a terminal.
 bool report_render(const char *path, const struct report_format *format,
-		   const struct report_options *options, const struct operation *operation,
-		   FILE *out, struct profattach_error *err);
+		   const struct report_options *options, const struct operation *operation, int fd,
+		   struct profattach_error *err);
 
 // The same to an output, which keeps what it holds unless the trace can be read. The caller
 // finishes it. `facts_out`, which may be NULL, gets the facts of the recording.
