@@ -135,7 +135,7 @@ static bool identify(struct profiler *profiler, const struct attachment *attachm
 static bool refuse_unready(struct outcome *outcome)
 {
 	return atomic_load(&frozen) || errno != ENOMEM
-		       ? refuse(outcome, HR_NOT_FOUND, "the process is exiting")
+		       ? refuse(outcome, HR_EXITING, "the process is exiting")
 		       : refuse(outcome, HR_NO_RESOURCES, "the process is out of memory");
 }
 
@@ -158,7 +158,7 @@ static bool load(struct profiler *profiler, const struct attachment *attachment,
 bool profilers_attach(const struct attachment *attachment, struct outcome *outcome)
 {
 	if (atomic_load(&frozen))
-		return refuse(outcome, HR_NOT_FOUND, "the process is exiting");
+		return refuse(outcome, HR_EXITING, "the process is exiting");
 	if (!is_new(&attachment->id, attachment->path, outcome))
 		return false;
 	struct profiler *profiler = slots;

@@ -7,6 +7,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,22 @@ def test_a_result_that_cannot_be_printed_is_told_with_its_own_reason(spawn, form
         done = subprocess.run([CLI, "record", str(target.pid), "-d", "100ms", *form], stdout=full,
                               stderr=subprocess.PIPE, text=True, timeout=DEADLINE)
     assert done.returncode == 1 and "No space left" in done.stderr
+
+
+def test_a_process_that_is_exiting_is_said_to_be(spawn):
+    # exit flushes stdio last of all, and here waits for a reader.
+    target = spawn(CLI, "run", "--", sys.executable, "-c", """
+import ctypes
+libc, buffer = ctypes.CDLL(None), ctypes.create_string_buffer(4 << 20)
+stdout = ctypes.c_void_p.in_dll(libc, "stdout")
+libc.setvbuf(stdout, buffer, 0, ctypes.c_size_t(len(buffer)))
+libc.fputs(b"x" * (2 << 20), stdout)
+libc.exit(0)""")
+    assert target.stdout.read(1) == b"x"
+
+    for command in ["record", target.pid], ["attach", target.pid, program("probe_a.so")]:
+        done = profattach(*command, "--timeout", "60s", status=3)
+        assert "the process is exiting\n  remedy: start the program again" in done.stderr
 
 
 def test_a_refused_recording_touches_no_file(spawn):

@@ -18,7 +18,7 @@ FAILURE = re.compile(r"^profattach: (.+)\n  remedy: .+\n\Z", re.MULTILINE)
 # What a trigger may be told because of another one.
 RIVALRY = re.compile("already active|recording has ended|nothing called|detaching|no such profiler")
 # What it may be told by a process that is on its way out.
-ENDING = re.compile("exiting|recording has ended|no such profiler")
+ENDING = re.compile("recording has ended|no such profiler")
 FAILED, NO_PROCESS, UNSUPPORTED, TIMED_OUT, PROFILER_FAILED = 1, 3, 5, 6, 7
 
 

@@ -112,7 +112,7 @@ static const struct refusal {
 	{ 0x80131386, PROFATTACH_UNSUPPORTED, "it speaks another protocol", newer },
 	{ 0x80131515, PROFATTACH_UNSUPPORTED, "it was built without that feature",
 	  "run the program on CoreCLR, rather than as NativeAOT or on Mono" },
-	{ 0x80131371, PROFATTACH_FAILED, "it is shutting down", "start the program again" },
+	{ 0x80131371, PROFATTACH_NO_PROCESS, "it is shutting down", "start the program again" },
 	{ 0x8007000e, PROFATTACH_FAILED, "it is out of memory", "free some memory, and try again" },
 	{ 0, PROFATTACH_FAILED, "it failed and did not say why",
 	  "try again; a runtime takes at most 64 recordings at once" },

@@ -21,6 +21,7 @@ static const struct meaning {
 	  "let it finish, or end it with 'profattach detach PID NAME'" },
 	{ HR_INCOMPATIBLE, PROFATTACH_UNSUPPORTED, "this trigger is too old for the agent",
 	  SAME_RELEASE },
+	{ HR_EXITING, PROFATTACH_NO_PROCESS, "the process is exiting", "start the program again" },
 	{ HR_PROFILER_REFUSED, PROFATTACH_PROFILER_FAILED, "the profiler refused to attach",
 	  "check the options and --data that the profiler takes" },
 	{ HR_WRONG_ID, PROFATTACH_PROFILER_FAILED, "the profiler has another GUID",
