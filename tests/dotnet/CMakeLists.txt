@@ -1,6 +1,7 @@
 test_program(dotnet_profiler clr_profiler.c MODULE LIBS profattach-common)
 test_program(dotnet_plain clr_profiler.c MODULE FLAGS -fvisibility=hidden LIBS profattach-common)
 test_program(dotnet_native_parts native_parts.c FLAGS -O2 LIBS profattach-agent)
+test_program(dotnet_launcher launcher.c LIBS profattach)
 unit_test(dotnet_ipc_test LIBS profattach-trigger-deps)
 unit_test(dotnet_writer4_test LIBS profattach-trigger-deps)
 fuzzer(fuzz_dotnet_reply LIBS profattach-trigger-deps)

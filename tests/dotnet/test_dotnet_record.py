@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 from dotnet.places import contained, rootless, stranger, top_methods
-from support import CLI, DEADLINE, folded, profattach, profattach_json, total, wait_until
+from support import (CLI, DEADLINE, folded, profattach, profattach_json, program, total,
+                     wait_until)
 
 TRACE = Path("out.nettrace")
 PATIENT = ("--timeout", "60s")
@@ -228,6 +229,22 @@ def test_a_launched_program_runs_on_when_the_trigger_dies_before_releasing_it(ap
     with open("log", "r+b", buffering=0):
         assert (recorder.line(), recorder.line()) == ("did late", "did start")
 
+    wait_until(lambda: not list(open_folder.glob("profattach-*")), "the port to be removed")
+
+
+@pytest.mark.parametrize("way", ["resume", "close"])
+def test_a_program_launched_for_a_recording_that_never_comes_runs_on(app, spawn, open_folder, way):
+    own = f"{open_folder}/own,nosuspend"
+    given = {**os.environ, "TMPDIR": open_folder, "DOTNET_DiagnosticPorts": own}
+
+    launcher = spawn(program("dotnet_launcher"), way, app,
+                     *(f"{name}={value}" for name, value in given.items()),
+                     env={"TMPDIR": open_folder})
+
+    assert launcher.line()
+    assert launcher.ask('start echo "$DOTNET_DiagnosticPorts"') == own
+    launcher.tell("exit 3")
+    assert launcher.wait(DEADLINE) == 3
     wait_until(lambda: not list(open_folder.glob("profattach-*")), "the port to be removed")
 
 

@@ -15,7 +15,6 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 
-#define VARIABLE "DOTNET_DiagnosticPorts"
 #define SOCKET_NAME "/port"
 #define KEEPER_WAIT_NS (60 * NS_PER_S)
 
@@ -64,7 +63,8 @@ static bool erase_from_memory(const struct dotnet_port *port, const struct proce
 	if (!process_read(process, "environ", &environment) ||
 	    !process_read(process, "stat", &stat))
 		return false;
-	size_t size = strlen(port->variable), kept = strlen(VARIABLE "=") + strlen(port->earlier);
+	size_t size = strlen(port->variable),
+	       kept = strlen(DOTNET_PORTS "=") + strlen(port->earlier);
 	uint8_t *entry = memmem(environment.data, environment.size, port->variable, size + 1);
 	if (!entry)
 		return true;
@@ -81,7 +81,7 @@ static bool program_release(const struct dotnet_port *port, const struct channel
 			    const struct operation *operation, struct profattach_error *err)
 {
 	SCOPED_BYTES struct bytes setting = { 0 };
-	ipc_append_string(&setting, VARIABLE);
+	ipc_append_string(&setting, DOTNET_PORTS);
 	ipc_append_string(&setting, port->earlier);
 	SCOPED_REPLY struct ipc_reply reply = { 0 };
 	if (!channel_call(channel, IPC_SET_VARIABLE, &setting, operation, &reply, NULL, err))
@@ -89,7 +89,7 @@ static bool program_release(const struct dotnet_port *port, const struct channel
 	if (!erase_from_memory(port, channel->process) || reply.refusal)
 		operation_notice(
 			operation,
-			"cannot take " VARIABLE " out of the program's environment: a .NET "
+			"cannot take " DOTNET_PORTS " out of the program's environment: a .NET "
 			"program that it starts may wait forever, unless that is unset for it");
 	return channel_call(channel, IPC_RESUME_RUNTIME, NULL, operation, &reply, NULL, err);
 }
@@ -148,8 +148,8 @@ static bool keeper_start(struct dotnet_port *port)
 	return side == ORPHAN_CALLER;
 }
 
-bool dotnet_port_create(const struct record_options *options, struct dotnet_port **port_out,
-			struct profattach_error *err)
+bool dotnet_port_create(const struct record_options *options, const char *earlier,
+			struct dotnet_port **port_out, struct profattach_error *err)
 {
 	if (!request_check(options, err))
 		return false;
@@ -163,11 +163,11 @@ bool dotnet_port_create(const struct record_options *options, struct dotnet_port
 	    !port_listen_in(port, "/dev/shm"))
 		return fail(err, PROFATTACH_FAILED, errno, "set TMPDIR to a short, writable folder",
 			    "cannot make a socket for the .NET runtime to call");
-	const char *earlier = getenv(VARIABLE);
-	port->earlier = strdup(earlier ? earlier : "");
+	port->earlier = strdup(earlier);
 	char *variable;
-	if (!port->earlier || asprintf(&variable, VARIABLE "=%s%s%s,connect,suspend", port->earlier,
-				       *port->earlier ? ";" : "", port->address.sun_path) < 0)
+	if (!port->earlier ||
+	    asprintf(&variable, DOTNET_PORTS "=%s%s%s,connect,suspend", port->earlier,
+		     *port->earlier ? ";" : "", port->address.sun_path) < 0)
 		return fail_memory(err);
 	port->variable = variable;
 	if (!keeper_start(port))
@@ -182,8 +182,14 @@ const char *dotnet_port_variable(const struct dotnet_port *port)
 	return port->variable;
 }
 
-static void keeper_dismiss(const struct dotnet_port *port)
+void dotnet_port_expect(struct dotnet_port *port)
 {
+	port->awaited = true;
+}
+
+static void keeper_dismiss(struct dotnet_port *port)
+{
+	port->awaited = false;
 	(void)send(port->keeper_fd, "", 1, MSG_NOSIGNAL);
 }
 
@@ -200,14 +206,13 @@ bool dotnet_port_record(struct dotnet_port *port, const struct process *process,
 		keeper_dismiss(port);
 		return session_record(&session, options, sink, operation, result_out, err);
 	}
-	if (process_has_ended(process))
-		return fail(err, PROFATTACH_FAILED, 0, "see what the command itself printed",
-			    "the command ended before it had started a .NET runtime");
 	struct profattach_error unused;
-	port->awaited = runtime_check_enabled(process, &unused);
+	bool ended = process_has_ended(process);
+	port->awaited = !ended && runtime_check_enabled(process, &unused);
 	if (port->awaited)
 		fd_release(&port->keeper_fd);
-	return false;
+	return ended && fail(err, PROFATTACH_FAILED, 0, "see what the command itself printed",
+			     "the command ended before it had started a .NET runtime");
 }
 
 void dotnet_port_destroy(struct dotnet_port *port)

@@ -40,6 +40,12 @@ static char **entry_find(const struct environment *environment, const char *name
 	return entry;
 }
 
+const char *environment_get(const struct environment *environment, const char *name)
+{
+	const char *entry = *entry_find(environment, name);
+	return entry ? entry + strlen(name) + 1 : "";
+}
+
 bool environment_put(struct environment *environment, const char *entry,
 		     struct profattach_error *err)
 {
@@ -59,8 +65,7 @@ bool environment_put(struct environment *environment, const char *entry,
 static bool list_extend(struct environment *environment, const char *name, const char *item,
 			struct profattach_error *err)
 {
-	const char *entry = *entry_find(environment, name);
-	const char *list = entry ? entry + strlen(name) + 1 : "";
+	const char *list = environment_get(environment, name);
 	SCOPED_FREE char *extended = NULL;
 	if (asprintf(&extended, "%s=%s%s%s", name, list, *list ? ":" : "", item) < 0) {
 		extended = NULL;
@@ -78,9 +83,8 @@ static bool filters_note(struct environment *environment, struct profattach_erro
 
 bool environment_preload(struct environment *environment, struct profattach_error *err)
 {
-	const char *preloaded = *entry_find(environment, "LD_PRELOAD");
 	char path[PATH_MAX];
-	if (preloaded && strstr(preloaded, AGENT_LIBRARY))
+	if (strstr(environment_get(environment, "LD_PRELOAD"), AGENT_LIBRARY))
 		return true;
 	if (!filters_note(environment, err) || !install_find(AGENT_LIBRARY ".so", path, err))
 		return false;

@@ -16,6 +16,9 @@ bool environment_create(struct environment *environment, char *const *base,
 			struct profattach_error *err);
 void environment_release(struct environment *environment);
 
+// "" when absent. It lasts until that name is set.
+const char *environment_get(const struct environment *environment, const char *name);
+
 // Sets "NAME=VALUE".
 bool environment_put(struct environment *environment, const char *entry,
 		     struct profattach_error *err);

@@ -59,7 +59,8 @@ static bool dotnet_prepare(const struct launch_options *options, struct launch *
 			    "launch it for a recording, or as native",
 			    "a .NET runtime is held at its start only for a recording");
 	struct record_options alone = without_children(options->recording);
-	return dotnet_port_create(&alone, &launch->port, err) &&
+	return dotnet_port_create(&alone, environment_get(environment, DOTNET_PORTS), &launch->port,
+				  err) &&
 	       environment_put(environment, dotnet_port_variable(launch->port), err);
 }
 
@@ -100,6 +101,8 @@ bool launch_start(const struct launch_options *options, struct launch *launch,
 	int error = spawn(options, environment_entries(&environment), &launch->pid);
 	if (error)
 		return fail_to_start(program, error, err);
+	if (launch->port)
+		dotnet_port_expect(launch->port);
 	if (process_open(launch->pid, &launch->process, err))
 		return true;
 	return err->cause == PROFATTACH_NO_PROCESS ? fail_unrecorded(program, err) : false;
