@@ -54,19 +54,30 @@ static void put_text(struct bytes *out, const char *text, size_t limit)
 	bytes_append(out, valid.data, size);
 }
 
-void block_put_start(struct bytes *out, const struct trace_info *info)
-{
-	const uint32_t version[] = { 0, NETTRACE_VERSION, 0 };
-	bytes_append(out, NETTRACE_MAGIC, strlen(NETTRACE_MAGIC));
-	bytes_append(out, version, sizeof(version));
+static const uint32_t version[] = { 0, NETTRACE_VERSION, 0 };
 
+void block_set_clock(struct bytes *out, const struct trace_info *info)
+{
 	struct timespec start = clock_timespec(info->start_utc_ns > 0 ? info->start_utc_ns : 0);
 	struct tm utc;
 	gmtime_r(&start.tv_sec, &utc);
+	struct trace_clock clock = {
+		utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_wday,       utc.tm_mday,
+		utc.tm_hour,	    utc.tm_min,	    utc.tm_sec,	       start.tv_nsec / NS_PER_MS,
+		info->start_ns,	    NS_PER_S,	    info->pointer_size
+	};
+	size_t block_at = strlen(NETTRACE_MAGIC) + sizeof(version);
+	if (!out->failed)
+		memcpy(out->data + block_at + sizeof(uint32_t), &clock, sizeof(clock));
+}
+
+void block_put_start(struct bytes *out, const struct trace_info *info)
+{
+	bytes_append(out, NETTRACE_MAGIC, strlen(NETTRACE_MAGIC));
+	bytes_append(out, version, sizeof(version));
 	size_t opened = block_open(out);
-	BYTES_APPEND(out, struct trace_clock, utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_wday,
-		     utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec, start.tv_nsec / NS_PER_MS,
-		     info->start_ns, NS_PER_S, info->pointer_size);
+	bytes_extend(out, sizeof(struct trace_clock));
+	block_set_clock(out, info);
 	uint32_t count = info->fact_count < BLOCK_FACTS_MAX ? info->fact_count : BLOCK_FACTS_MAX;
 	BYTES_APPEND(out, uint32_t, count);
 	for (uint32_t i = 0; i < count; i++) {

@@ -22,8 +22,10 @@ void block_close(struct bytes *out, size_t opened, enum block_kind kind);
 void block_put_rows(struct bytes *out, enum block_kind kind, const void *prefix, size_t prefix_size,
 		    struct bytes *rows);
 
-// The stream's header and its trace block.
+// The stream's header and its trace block, into an empty `out`.
 void block_put_start(struct bytes *out, const struct trace_info *info);
+// Changes the clock in what block_put_start wrote.
+void block_set_clock(struct bytes *out, const struct trace_info *info);
 
 void block_put_metadata_row(struct bytes *rows, uint32_t id, struct slice row);
 // `name` may be NULL.

@@ -68,18 +68,32 @@ struct trace_writer *trace_writer_create_for(struct sink sink, const struct trac
 	return writer;
 }
 
-struct trace_writer *trace_writer_create(struct sink sink, uint64_t start_ns,
-					 const struct trace_fact *facts, size_t fact_count)
+static struct trace_info info_starting_at(uint64_t start_ns)
 {
-	struct trace_info info = {
+	return (struct trace_info){
 		.pointer_size = sizeof(uint64_t),
 		.start_ns = start_ns,
 		.start_utc_ns =
 			(int64_t)(clock_read_ns(CLOCK_REALTIME) - clock_now_ns() + start_ns),
-		.facts = facts,
-		.fact_count = fact_count,
 	};
+}
+
+struct trace_writer *trace_writer_create(struct sink sink, uint64_t start_ns,
+					 const struct trace_fact *facts, size_t fact_count)
+{
+	struct trace_info info = info_starting_at(start_ns);
+	info.facts = facts;
+	info.fact_count = fact_count;
 	return trace_writer_create_for(sink, &info);
+}
+
+void trace_writer_postpone_start(struct trace_writer *writer, uint64_t start_ns)
+{
+	if (!writer->out.size || writer->threads.size)
+		return;
+	struct trace_info info = info_starting_at(start_ns);
+	block_set_clock(&writer->out, &info);
+	writer->events.latest_ns = start_ns;
 }
 
 void trace_writer_destroy(struct trace_writer *writer)

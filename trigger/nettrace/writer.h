@@ -36,6 +36,8 @@ struct trace_writer *trace_writer_create(struct sink sink, uint64_t start_ns,
 					 const struct trace_fact *facts, size_t fact_count);
 // The same with another trace's clock, pointer size and facts.
 struct trace_writer *trace_writer_create_for(struct sink sink, const struct trace_info *info);
+// Does nothing once a thread has been numbered or the writer flushed.
+void trace_writer_postpone_start(struct trace_writer *writer, uint64_t start_ns);
 void trace_writer_destroy(struct trace_writer *writer);
 
 // Takes a Nettrace 6 metadata row from its provider name on, so without its size and id. Equal

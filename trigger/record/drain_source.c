@@ -1,5 +1,6 @@
 // Makes one process's buffers, and keeps house in them: chunks, catalog, drop counts and hints.
 #include "trigger/record/drain_source.h"
+#include "common/clock.h"
 #include "common/futex.h"
 #include "trigger/record/drain_clock.h"
 
@@ -36,6 +37,8 @@ struct drain_source *source_create(struct trace_writer *writer, struct symbolize
 		return NULL;
 	}
 	uint8_t *catalog = (uint8_t *)memory.data + geometry.header_size;
+	// A trace starts with its first source: loading the agent and making buffers can take long.
+	trace_writer_postpone_start(writer, clock_now_ns());
 	uint32_t whole = trace_writer_thread(writer, (uint32_t)process->pid, 0, NULL);
 	*source = (struct drain_source){
 		.memory = memory,
