@@ -30,6 +30,11 @@ def test_rows_can_be_limited_and_ranked_by_total(shop):
     assert table(shop, "--by-total", "--limit", "2") == [("main", 0, 100), ("walk", 40, 60)]
 
 
+def test_of_callers_that_tie_the_nearest_to_the_leaf_comes_first():
+    path = Trace().cpu("_start;main;serve;parse;grow;allocate").save()
+    assert [row[0] for row in table(path, "--limit", "3")] == ["allocate", "grow", "parse"]
+
+
 def test_a_limit_of_zero_shows_every_function():
     trace = Trace()
     for number in range(50):

@@ -63,6 +63,8 @@ static bool table_add(struct top_table *table, struct intern *names, const struc
 		if (number == INTERN_NONE || key.failed || table->rows.failed)
 			return fail_memory(err);
 		struct top_row *row = &BYTES_ITEMS(struct top_row, &table->rows)[number];
+		if (!row->total || rank->height < row->height)
+			row->height = rank->height;
 		row->self += rank->self;
 		row->total += rank->total;
 	}
@@ -81,6 +83,8 @@ static int row_compare(const void *one, const void *other, void *by_total)
 		return a->total < b->total ? 1 : -1;
 	if (a->self != b->self)
 		return a->self < b->self ? 1 : -1;
+	if (a->height != b->height)
+		return a->height < b->height ? -1 : 1;
 	return strcmp(a->function, b->function);
 }
 

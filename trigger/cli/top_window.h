@@ -22,6 +22,7 @@ struct top_window {
 struct top_row {
 	const char *function, *module;
 	uint64_t self, total;
+	uint32_t height; // As in profile_rank.
 };
 
 // One measure, summed over a window.

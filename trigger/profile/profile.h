@@ -157,6 +157,7 @@ enum measure profile_default_measure(const struct profile *profile);
 struct profile_rank {
 	uint32_t frame;
 	uint64_t self, total;
+	uint32_t height; // The fewest calls between it and the end of a stack.
 };
 
 // Replaces `ranks_out` with a struct profile_rank for each frame that has a total: by self, then by

@@ -51,6 +51,9 @@ bool profile_rank(const struct profile *profile, enum measure measure, struct by
 		ranks[stack->frames[stack->depth - 1]].self += value;
 		for (uint32_t level = 0; level < stack->depth; level++) {
 			struct profile_rank *rank = &ranks[stack->frames[level]];
+			uint32_t height = stack->depth - 1 - level;
+			if (!rank->total || height < rank->height)
+				rank->height = height;
 			rank->total += rank->frame == i + 1 ? 0 : value;
 			rank->frame = i + 1;
 		}
@@ -58,8 +61,9 @@ bool profile_rank(const struct profile *profile, enum measure measure, struct by
 	size_t count = 0;
 	for (uint32_t frame = 0; frame < profile->frame_count; frame++)
 		if (ranks[frame].total)
-			ranks[count++] = (struct profile_rank){ frame, ranks[frame].self,
-								ranks[frame].total };
+			ranks[count++] =
+				(struct profile_rank){ frame, ranks[frame].self, ranks[frame].total,
+						       ranks[frame].height };
 	ranks_out->size = count * sizeof(*ranks);
 	qsort_r(ranks, count, sizeof(*ranks), rank_compare, (void *)profile->frames);
 	return true;

@@ -163,6 +163,9 @@ static int row_compare(const void *one, const void *other, void *context)
 	for (size_t i = 0; i < COUNT_OF(keys[0]); i++)
 		if (fabs(keys[0][i] - keys[1][i]) > 1e-9)
 			return keys[0][i] < keys[1][i] ? 1 : -1;
+	// An allocator's callers all tie, and the nearest say the most.
+	if (rows[0]->height != rows[1]->height)
+		return rows[0]->height < rows[1]->height ? -1 : 1;
 	int order = strcmp(rows[0]->frame->function, rows[1]->frame->function);
 	return order ? order : rows[0]->frame->line < rows[1]->frame->line ? -1 : 1;
 }
@@ -179,7 +182,7 @@ static bool rows_create(struct query *query, uint64_t limit, struct bytes *rows_
 		return fail_memory(err);
 	FOR_EACH (const struct profile_rank, rank, &ranks)
 		rows[rank->frame] = (struct table_row){ &profile->frames[rank->frame], rank->self,
-							rank->total };
+							rank->total, .height = rank->height };
 	if (query->report->baseline && !baseline_add(query, rows_out, err))
 		return false;
 

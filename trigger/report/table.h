@@ -7,6 +7,7 @@ struct table_row {
 	const struct profile_frame *frame;
 	uint64_t self, total;
 	uint64_t old_self, old_total; // In the baseline.
+	uint32_t height;	      // As in profile_rank.
 };
 
 // Each holds struct table_row. With --function, `functions` has that function alone, and the
