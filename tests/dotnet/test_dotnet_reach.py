@@ -144,3 +144,15 @@ def test_a_named_pipe_client_gets_the_version_of_a_native_agent(start, spawn):
     reply = start().ask(f"pipe {agent['pipe']}")
 
     assert reply == f"0 {agent['version']} {agent['min_trigger_version']}"
+
+
+@pytest.mark.parametrize("enabled", [0, 1])
+def test_doctor_gives_the_verdict_of_the_runtimes_socket(start, enabled):
+    target = start(env={"DOTNET_EnableDiagnostics": enabled})
+    patient = (target.pid, "--timeout", "60s")
+    status = profattach("version", *patient, status=None).returncode
+
+    found = profattach_json("doctor", *patient, status=status)
+
+    assert found["ok"] == found["listens"] == bool(enabled)
+    assert enabled or "switched off" in found["error"]["message"]

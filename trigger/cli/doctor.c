@@ -1,5 +1,6 @@
 // profattach doctor: what would stop an attach, and the remedy.
 #include "trigger/cli/command.h"
+#include "trigger/dotnet/dotnet.h"
 #include "trigger/driver/progress.h"
 #include "trigger/load/load.h"
 #include "trigger/process/checks.h"
@@ -51,8 +52,15 @@ static bool examine(struct examination *exam, pid_t pid, const struct operation 
 	bool reached = record(exam, "access", process_check_access(&process, &problem), &problem);
 	(void)record(exam, "state", process_check_running(&process, &problem), &problem);
 	SCOPED_TARGET struct target target = TARGET_NONE;
-	bool listens = reached && target_open(pid, NULL, &target, &problem) &&
-		       target.backend->listens(&target);
+	bool opened = reached && target_open(pid, NULL, &target, &problem);
+	bool listens = opened && target.backend->listens(&target);
+	// Nothing is ever loaded into .NET, so its own socket has to answer.
+	if (opened && target.backend == &dotnet_backend) {
+		struct target_version version;
+		return !exam->blocked &&
+		       record(exam, "socket",
+			      target.backend->version(&target, operation, &version, &problem), &problem);
+	}
 	for (const struct load_check *check = load_checks; check < load_checks + LOAD_CHECK_COUNT;
 	     check++)
 		if (listens || exam->blocked)

@@ -1,6 +1,7 @@
 // profattach top: a recording that goes to the screen, and not to a file.
 #include "trigger/cli/record_options.h"
 #include "trigger/cli/top_live.h"
+#include "trigger/dotnet/dotnet.h"
 #include "trigger/process/checks.h"
 #include "trigger/report/report.h"
 
@@ -49,7 +50,7 @@ static bool names_prefetch(struct top *top, const struct target *target,
 			   const struct record_options *options, const struct operation *operation,
 			   struct profattach_error *err)
 {
-	if (strcmp(target->backend->runtime, ".NET") != 0)
+	if (target->backend != &dotnet_backend)
 		return true;
 	struct record_options instant = *options;
 	instant.duration_ns = 1;

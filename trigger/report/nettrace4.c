@@ -7,6 +7,7 @@
 #include "trigger/nettrace/clr_events.h"
 #include "trigger/nettrace/downgrade.h"
 #include "trigger/nettrace/reader.h"
+#include "trigger/profile/array.h"
 #include "trigger/profile/passes.h"
 #include "trigger/profile/roles.h"
 #include "trigger/report/nettrace4_rundown.h"
@@ -50,11 +51,8 @@ static void exporter_release(struct exporter *exporter)
 {
 	writer4_destroy(exporter->writer);
 	intern_release(&exporter->tids);
-	struct bytes *arrays[] = { &exporter->waits,  &exporter->lanes,	 &exporter->samples,
-				   &exporter->kinds,  &exporter->frames, &exporter->converted,
-				   &exporter->scratch };
-	for (size_t i = 0; i < COUNT_OF(arrays); i++)
-		bytes_release(arrays[i]);
+	ARRAYS_RELEASE(&exporter->waits, &exporter->lanes, &exporter->samples, &exporter->kinds,
+		       &exporter->frames, &exporter->converted, &exporter->scratch);
 }
 
 static bool file_write(void *context, const void *data, size_t size, struct profattach_error *err)
@@ -204,11 +202,9 @@ static bool event_take(void *context, const struct observed_event *observed,
 		exporter->left_out++;
 		return true;
 	}
-	size_t needed = (event->metadata->index + (size_t)1) * sizeof(uint32_t);
-	if (needed > exporter->kinds.size &&
-	    !bytes_extend(&exporter->kinds, needed - exporter->kinds.size))
+	uint32_t *kind = array_item(&exporter->kinds, event->metadata->index, sizeof(*kind));
+	if (!kind)
 		return fail_memory(err);
-	uint32_t *kind = &BYTES_ITEMS(uint32_t, &exporter->kinds)[event->metadata->index];
 	if (!*kind)
 		*kind = writer4_kind(exporter->writer, event->metadata);
 
