@@ -59,7 +59,8 @@ static bool examine(struct examination *exam, pid_t pid, const struct operation 
 		struct target_version version;
 		return !exam->blocked &&
 		       record(exam, "socket",
-			      target.backend->version(&target, operation, &version, &problem), &problem);
+			      target.backend->version(&target, operation, &version, &problem),
+			      &problem);
 	}
 	for (const struct load_check *check = load_checks; check < load_checks + LOAD_CHECK_COUNT;
 	     check++)

@@ -66,9 +66,9 @@ struct profattach_progress {
 	int32_t pid;
 	uint32_t processes;
 	uint64_t elapsed_ns, bytes;
-	uint64_t events, dropped; // 0 for .NET, whose trace is copied unread.
-	const char *text;	  // Lasts for the callback. NULL at the other stages.
-	uint32_t ending;	  // enum profattach_ending, once finished.
+	uint64_t events, dropped;
+	const char *text; // Lasts for the callback. NULL at the other stages.
+	uint32_t ending;  // enum profattach_ending, once finished.
 	uint32_t reserved;
 };
 
