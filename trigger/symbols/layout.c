@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/stack.h"
+#include "trigger/symbols/locate.h"
 #include "trigger/symbols/notes.h"
 
 #include <limits.h>
@@ -121,28 +122,47 @@ static struct region region_at(const struct layout *layout, uint64_t address)
 	return number ? regions_get(&layout->shared->regions, number) : (struct region){ 0 };
 }
 
+// The first code of a file within the notice's range, as of the last reading of the maps.
+static const struct mapping *noticed_code(const struct layout *layout,
+					  const struct module_notice *notice)
+{
+	const struct bytes *all = &layout->view.maps.mappings;
+	const struct mapping *first = maps_at(&layout->view.maps, notice->start);
+	size_t count = BYTES_COUNT(struct mapping, all);
+	for (size_t i = first ? (size_t)(first - BYTES_ITEMS(struct mapping, all)) : 0; i < count;
+	     i++) {
+		const struct mapping *mapping = &BYTES_ITEMS(struct mapping, all)[i];
+		if (mapping->start >= notice->end)
+			break;
+		if (mapping->executable && !is_anonymous(mapping) && mapping->end > notice->start)
+			return mapping;
+	}
+	return NULL;
+}
+
 // The file that is mapped where the notice says, if it is still the one that the notice means.
 static struct mapped_file *noticed_and_mapped(struct layout *layout,
 					      const struct module_notice *notice, const char *path,
 					      const char *build_id)
 {
-	(void)layout_refresh(layout, true);
-	FOR_EACH (const struct mapping, mapping, &layout->view.maps.mappings) {
-		if (!mapping->executable || is_anonymous(mapping) ||
-		    mapping->end <= notice->start || mapping->start >= notice->end)
-			continue;
-		struct mapped_file *file =
-			process_has_ended(layout->view.process)
-				? region_at(layout, mapping->start).file
-				: mapped_files_of(&layout->shared->files, &layout->view, mapping);
-		// With no build id, the name decides. "libz.so.1" leads to "libz.so.1.2.13".
-		const char *name = last_part(path);
-		bool is_named = strncmp(last_part(mapping->path), name, strlen(name)) == 0 ||
-				strncmp(path, "/proc/", strlen("/proc/")) == 0;
-		return file && !strcmp(file->build_id, build_id) && (*build_id || is_named) ? file
-											    : NULL;
+	// Reading the maps for each library would take time in the square of their number. With no
+	// build id a file is known by its inode, which only the maps give.
+	const struct mapping *mapping = noticed_code(layout, notice);
+	if (!mapping || !*build_id || !locate_is_still_mapped(layout->view.process, mapping)) {
+		(void)layout_refresh(layout, true);
+		mapping = noticed_code(layout, notice);
 	}
-	return NULL;
+	if (!mapping)
+		return NULL;
+	struct mapped_file *file =
+		process_has_ended(layout->view.process)
+			? region_at(layout, mapping->start).file
+			: mapped_files_of(&layout->shared->files, &layout->view, mapping);
+	// With no build id, the name decides. "libz.so.1" leads to "libz.so.1.2.13".
+	const char *name = last_part(path);
+	bool is_named = strncmp(last_part(mapping->path), name, strlen(name)) == 0 ||
+			strncmp(path, "/proc/", strlen("/proc/")) == 0;
+	return file && !strcmp(file->build_id, build_id) && (*build_id || is_named) ? file : NULL;
 }
 
 static bool region_is_present(const struct layout *layout, struct region region, uint64_t address)

@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <limits.h>
 
+enum {
+	LINK_SIZE = 64
+};
+
 struct wanted {
 	const struct process *process;
 	const struct mapping *mapping;
@@ -61,13 +65,27 @@ static bool descriptors_try(const struct wanted *wanted)
 	return false;
 }
 
+static void link_name(const struct mapping *mapping, char link_out[LINK_SIZE])
+{
+	(void)snprintf(link_out, LINK_SIZE, "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		       mapping->end);
+}
+
+bool locate_is_still_mapped(const struct process *process, const struct mapping *mapping)
+{
+	char link[LINK_SIZE], path[PATH_MAX];
+	link_name(mapping, link);
+	ssize_t size = readlinkat(process->live_fd, link, path, sizeof(path));
+	return size == (ssize_t)strlen(mapping->path) &&
+	       memcmp(path, mapping->path, (size_t)size) == 0;
+}
+
 bool locate_mapped(const struct process *process, const struct mapping *mapping,
 		   const char *build_id, struct elf_file *file_out)
 {
 	struct wanted wanted = { process, mapping, build_id, file_out };
-	char link[64];
-	(void)snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
-		       mapping->end);
+	char link[LINK_SIZE];
+	link_name(mapping, link);
 	// The maps give the path from our own root when the process is in a chroot below it.
 	return link_try(&wanted, process->live_fd, link) ||
 	       link_try(&wanted, process->live_fd, "exe") ||
