@@ -1,4 +1,4 @@
-pkg_check_modules(TRIGGER_DEPS REQUIRED libbsd libcap libdw libelf zlib json-c)
+pkg_check_modules(TRIGGER_DEPS REQUIRED libbsd libcap libdw libelf liblzma zlib json-c)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(UNISTRING_LIBRARY unistring REQUIRED)
 

@@ -51,7 +51,12 @@ static int sample_cpu(const struct profattach_host *host, uint32_t hz,
 	struct profiler *profiler = profiler_of(host);
 	if (!profiler->refusal || profiler->sampler)
 		return EINVAL;
-	return sampler_create(hz, on_sample, &profiler->sampler);
+	int error = sampler_create(hz, on_sample, &profiler->sampler);
+	if (error)
+		error_give(host, "cannot sample: %s",
+			   error == EBUSY ? "four profilers are sampling already"
+					  : strerror(error));
+	return error;
 }
 
 static int watch_heap(const struct profattach_host *host, uint64_t mean_bytes,

@@ -3,7 +3,6 @@
 #include "common/varint.h"
 
 #include <profattach/profiler.h>
-#include <string.h>
 
 static const struct profattach_host *host;
 static struct profattach_event cpu;
@@ -34,10 +33,7 @@ static int attach(const struct profattach_host *given, const void *data, size_t 
 		host->error(host, "cannot register its event");
 		return 1;
 	}
-	int error = host->sample_cpu(host, (uint32_t)setting_read(data, "hz="), on_sample);
-	if (error)
-		host->error(host, "cannot sample: %s", strerror(error));
-	return error;
+	return host->sample_cpu(host, (uint32_t)setting_read(data, "hz="), on_sample);
 }
 
 PROFATTACH_PROFILER(.id = "3c0b7a52-91d4-4f6e-b8a3-7e25c41d09f1", .name = "cpu", .attach = attach,

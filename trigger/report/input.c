@@ -1,6 +1,8 @@
 // Reads a trace from a file or a pipe.
 #include "trigger/report/input.h"
 
+#include "trigger/nettrace/reader.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
@@ -25,7 +27,10 @@ static bool fail_copy(const struct report_input *input, struct profattach_error 
 static bool pipe_copy(struct report_input *input, int fd, struct profattach_error *err)
 {
 	SCOPED_FREE void *chunk = malloc(CHUNK_SIZE);
-	input->file = chunk ? tmpfile() : NULL;
+	// Reads the header, so that a stream of anything else is refused before it fills the disk.
+	SCOPED_TRACE_READER struct trace_reader *reader =
+		trace_reader_create(input->name, (struct trace_consumer){ 0 });
+	input->file = chunk && reader ? tmpfile() : NULL;
 	if (!input->file)
 		return fail_copy(input, err);
 	for (;;) {
@@ -36,6 +41,9 @@ static bool pipe_copy(struct report_input *input, int fd, struct profattach_erro
 			return fflush(input->file) == 0 || fail_copy(input, err);
 		if (size < 0 && errno != EINTR && errno != EAGAIN)
 			return fail_read(input, err);
+		if (size > 0 && !trace_reader_info(reader)->format &&
+		    !trace_reader_feed(reader, chunk, (size_t)size, err))
+			return false;
 		if (size > 0 && !fwrite(chunk, (size_t)size, 1, input->file))
 			return fail_copy(input, err);
 		input->size += size > 0 ? (uint64_t)size : 0;

@@ -2,6 +2,8 @@
 // back.
 #include "trigger/symbols/module.h"
 
+#include "trigger/symbols/packed.h"
+
 #include <elfutils/libdwelf.h>
 
 struct module {
@@ -47,14 +49,17 @@ void module_destroy(struct module *module)
 static void functions_load(struct module *module)
 {
 	module->has_functions = true;
-	if (elf_file_changed(&module->file))
+	if (elf_file_changed(&module->file) || !packed_size_is_fair(&module->file))
 		elf_file_close(&module->file);
 	if (module->file.elf)
 		functions_add(&module->functions, &module->file, module->bias);
 	bool is_whole = debug_file_has(&module->file, DEBUG_WORTH_DWARF) &&
 			debug_file_has(&module->file, DEBUG_WORTH_SYMBOLS);
 	if (!is_whole &&
-	    debug_search_module(&module->places, module->build_id, &module->file, &module->debug))
+	    debug_search_module(&module->places, module->build_id, &module->file, &module->debug) &&
+	    !packed_size_is_fair(&module->debug))
+		elf_file_close(&module->debug);
+	if (module->debug.elf)
 		functions_add(&module->functions, &module->debug, 0);
 
 	if (!debug_file_has(&module->debug, DEBUG_WORTH_DWARF))
@@ -70,7 +75,8 @@ static bool shared_load(struct module *module)
 	const void *id;
 	if (dwelf_dwarf_gnu_debugaltlink(module->dwarf, &link, &id) == 0)
 		return true;
-	if (!debug_search_shared(&module->places, module->dwarf, &module->shared))
+	if (!debug_search_shared(&module->places, module->dwarf, &module->shared) ||
+	    !packed_size_is_fair(&module->shared))
 		return false;
 	module->shared_dwarf = dwarf_begin_elf(module->shared.elf, DWARF_C_READ, NULL);
 	if (!module->shared_dwarf ||

@@ -9,6 +9,8 @@
 
 enum {
 	FILE_SIZE_MAX = 1 << 30,
+	// An entry can take thirty times the room of its line, and a file can be written anew.
+	ENTRIES_MAX = 4 << 20,
 	// For coarse file times, and for small steps of the clock.
 	AGE_SLACK_S = 2,
 };
@@ -62,7 +64,9 @@ static void line_parse(struct perf_map *map, char *line)
 {
 	struct perf_entry entry = { .name = map->names.size };
 	uint64_t size;
-	if (!number_read(&line, &entry.start) || !number_read(&line, &size))
+	if (BYTES_COUNT(struct perf_entry, &map->entries) == ENTRIES_MAX ||
+	    map->names.size >= FILE_SIZE_MAX || !number_read(&line, &entry.start) ||
+	    !number_read(&line, &size))
 		return;
 	entry.end = entry.start + size;
 	size_t length = strlen(line);
