@@ -60,7 +60,7 @@ def reports(scratch, size, length):
     recording = cost(scratch, "record", "-e", "heap", "--heap-sample", 1, "-o", "fixed.nettrace",
                      "--", *crowd(scratch, **size, rounds=ROUNDS * length))
     return {"record -e heap --heap-sample 1 -- COMMAND": recording,
-            **{f"report --format {format_}": cost(scratch, "report", "fixed.nettrace", "-f", format_)
+            **{f"report -f {format_}": cost(scratch, "report", "fixed.nettrace", "-f", format_)
                for format_ in FORMATS}}
 
 
@@ -73,7 +73,8 @@ def costs(scratch, grown=None):
     size = {name: count * GROWTH if name == grown else count for name, count in USUAL.items()}
     length = GROWTH if grown == "length" else 1
     return {**(least(5, exchanges, scratch, size) if length == 1 else {}),
-            **least(2, recordings, scratch, size, length), **least(2, reports, scratch, size, length)}
+            **least(2, recordings, scratch, size, length),
+            **least(2, reports, scratch, size, length)}
 
 
 def rows(scratch):

@@ -16,6 +16,7 @@ enum {
 
 static long thread_count, library_count, depth, rounds;
 static void (**libraries)(void);
+static pthread_t *threads;
 static pthread_barrier_t all_down;
 
 static void work(long thread)
@@ -72,7 +73,7 @@ int main(int argc, char **argv)
 	rounds = strtol(argv[4], NULL, 10);
 	libraries_load();
 
-	pthread_t threads[thread_count];
+	threads = calloc((size_t)thread_count, sizeof(*threads));
 	pthread_attr_t small;
 	(void)pthread_attr_init(&small);
 	(void)pthread_attr_setstacksize(&small, STACK_SIZE);

@@ -1,6 +1,6 @@
 // A profiler that takes what its client data names until the agent says no: "sampler", "providers",
-// "events" or "long names". It refuses with how many providers it got, and stays with anything
-// else.
+// "events" or "long names". It refuses with how many providers it got. In a recording it asks for
+// endless ticks, and writes a long note.
 #include <profattach/profiler.h>
 
 #include <errno.h>
@@ -10,6 +10,23 @@ enum {
 	ATTEMPTS = 70000,
 	LONG_NAME_SIZE = 60000
 };
+
+static const struct profattach_host *recorded_host;
+static unsigned long ticks;
+
+static void tick(void)
+{
+	ticks++;
+}
+
+static void detach(void)
+{
+	static char text[LONG_NAME_SIZE + 1];
+	if (!recorded_host)
+		return;
+	recorded_host->note(recorded_host, "%lu ticks", ticks);
+	recorded_host->note(recorded_host, "%s", (char *)memset(text, 'n', LONG_NAME_SIZE));
+}
 
 static void on_sample(const struct profattach_sample *sample)
 {
@@ -37,6 +54,10 @@ static int attach(const struct profattach_host *host, const void *data, size_t s
 	(void)size;
 	if (strcmp(data, "sampler") == 0)
 		return host->sample_cpu(host, 0, on_sample);
+	if (strstr(data, "hz=")) {
+		recorded_host = host;
+		host->every(host, 1, tick);
+	}
 	if (strcmp(data, "events") == 0)
 		events_add(host, ATTEMPTS, 1);
 	if (strcmp(data, "long names") == 0)
@@ -51,4 +72,4 @@ static int attach(const struct profattach_host *host, const void *data, size_t s
 }
 
 PROFATTACH_PROFILER(.id = "00000000-3b7d-4e58-9a10-5c2d8e7f4b31", .name = "greedy-00000000",
-		    .attach = attach);
+		    .attach = attach, .detach = detach);

@@ -1,6 +1,8 @@
 """Past each limit of an agent or a recording there is a refusal, and the target goes on."""
 
 import os
+import re
+import time
 from pathlib import Path
 
 import pytest
@@ -23,7 +25,8 @@ def pid(spawn, tmp_path):
 def greedy(number=0):
     """A profiler with a GUID and name of its own."""
     path = Path(f"greedy-{number}.so").absolute()
-    path.write_bytes(program("limits_greedy.so").read_bytes().replace(b"00000000", b"%08d" % number))
+    library = program("limits_greedy.so").read_bytes()
+    path.write_bytes(library.replace(b"00000000", b"%08d" % number))
     return path
 
 
@@ -66,6 +69,17 @@ def test_a_status_past_the_limit_is_refused_and_detach_still_works(pid):
 
     capped("detach", pid)
     assert not attached(pid)
+
+
+def test_a_long_note_is_cut_and_ticks_come_no_faster_than_the_limit(pid):
+    start = time.monotonic()
+    capped("record", pid, "-e", greedy(), "-d", "0.3", "-o", "notes.nettrace")
+    seconds = time.monotonic() - start
+
+    events = capped("report", "notes.nettrace", "--format", "jsonl").stdout
+
+    assert len(re.search("n{100,}", events)[0]) == 1023
+    assert 0 < int(re.search(r"(\d+) ticks", events)[1]) <= seconds / 100e-6
 
 
 def test_a_profilers_file_past_the_limit_is_not_copied(pid):

@@ -40,11 +40,23 @@ def test_a_small_file_that_unpacks_to_a_vast_one_is_not_unpacked(packing):
     assert int(Path("peak").read_text()) << 10 < BOMB // 2
 
 
-def test_entries_of_a_perf_map_past_the_limit_are_left_out():
+def many_entries(file, last):
+    file.write("1 1 a\n" * ((4 << 20) - 1) + last)
+
+
+def many_bytes(file, last):
+    file.seek((1 << 30) - len(last) - 1)
+    file.write("\n" + last)
+
+
+@pytest.mark.parametrize("fill", [many_entries, many_bytes])
+def test_entries_of_a_perf_map_past_a_limit_are_left_out(fill):
     with Host() as host:
         code, = host.addresses("generate")
         perf_map = Path(f"/tmp/perf-{host.pid}.map")
-        perf_map.write_text("1 1 a\n" * ((4 << 20) - 1) + f"{code:x} 1 last\n{code + 1:x} 1 late\n")
+        with perf_map.open("w") as file:
+            fill(file, f"{code:x} 1 last\n")
+            file.write(f"{code + 1:x} 1 late\n")
         try:
             names = real(named(host.pid, [code, code + 1], prefix=cap(768)))
         finally:

@@ -1,4 +1,4 @@
-"""A trace past one of the reader's limits is refused by name, in the memory that the limit allows."""
+"""A trace past one of the reader's limits is refused by name, in the memory that it allows."""
 
 import struct
 from pathlib import Path
@@ -63,8 +63,8 @@ def many_metadata_ids():
 
 
 def long_metadata():
-    return of_blocks(METADATA, (b"\0\0" + sized("H", b"\1" + string("P" * 60_000) + varuint(number) +
-                                                bytes(5)) for number in range(300)))
+    rows = (b"\1" + string("P" * 60_000) + varuint(number) + bytes(5) for number in range(300))
+    return of_blocks(METADATA, (b"\0\0" + sized("H", row) for row in rows))
 
 
 @pytest.mark.parametrize("make, mib, words", [
