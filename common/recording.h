@@ -4,7 +4,8 @@
 #include <stdint.h>
 
 enum {
-	RECORDINGS_MAX = 8, // At once, in one process.
+	RECORDINGS_MAX = 8,  // At once, in one process.
+	TID_LIMIT = 1 << 22, // The kernel's highest pid_max.
 	SAMPLE_HZ_MAX = 10000,
 	PROVIDER_FILTERS_MAX = 64,
 	PROVIDER_PATTERN_SIZE = 256,

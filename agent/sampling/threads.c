@@ -62,7 +62,7 @@ static size_t list_make(void)
 	qsort(tids, found, sizeof(*tids), tid_compare);
 	size_t count = 0;
 	for (size_t i = 0; i < found; i++)
-		if (tids[i] > 0 && !thread_is_ours(tids[i]) &&
+		if (tids[i] > 0 && tids[i] < TID_LIMIT && !thread_is_ours(tids[i]) &&
 		    (!count || tids[i] != tids[count - 1]))
 			tids[count++] = tids[i];
 	return count;

@@ -155,4 +155,6 @@ def test_doctor_gives_the_verdict_of_the_runtimes_socket(start, enabled):
     found = profattach_json("doctor", *patient, status=status)
 
     assert found["ok"] == found["listens"] == bool(enabled)
+    listed = profattach_json("list", "--all")["processes"]
+    assert [row["state"] for row in listed if row["pid"] == target.pid] == ["listening"] * enabled
     assert enabled or "switched off" in found["error"]["message"]

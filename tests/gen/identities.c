@@ -1,4 +1,5 @@
 // Prints the id, version, level, keywords, opcode and provider of each event of a trace.
+#include "tests/support/trace_file.h"
 #include "trigger/nettrace/reader.h"
 
 #include <inttypes.h>
@@ -22,7 +23,7 @@ int main(int argc, char **argv)
 	struct profattach_error err;
 	SCOPED_TRACE_READER struct trace_reader *reader =
 		trace_reader_create(argv[1], (struct trace_consumer){ .event = print_event });
-	if (trace_reader_read_file(reader, argv[1], &err))
+	if (trace_file_read(reader, argv[1], &err))
 		return 0;
 	fprintf(stderr, "%s\n", err.what);
 	return (int)err.cause;

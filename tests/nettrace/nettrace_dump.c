@@ -3,6 +3,7 @@
 //   nettrace_dump FILE
 //   nettrace_dump FILE --totals     decodes every field, but prints only the last line
 //   nettrace_dump FILE --cuts       the totals of its first byte, its first two, and so on
+#include "tests/support/trace_file.h"
 #include "trigger/base/json.h"
 #include "trigger/nettrace/payload.h"
 #include "trigger/nettrace/reader.h"
@@ -120,7 +121,7 @@ static bool print_trace(const char *path, bool with_events, struct profattach_er
 	struct trace_consumer consumer = { .event = with_events ? print_event : decode_event,
 					   .context = &scratch };
 	SCOPED_TRACE_READER struct trace_reader *reader = trace_reader_create(path, consumer);
-	if (!trace_reader_read_file(reader, path, err))
+	if (!trace_file_read(reader, path, err))
 		return false;
 	print_totals(trace_reader_info(reader));
 	return true;

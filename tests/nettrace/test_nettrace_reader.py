@@ -123,8 +123,8 @@ def test_another_kind_of_file_is_named(data, words):
 
 
 def test_a_folder_or_a_missing_file_is_named():
-    assert b"cannot read .: Is a directory" in run_dump(".").stderr
-    assert b"cannot open absent: No such file" in run_dump("absent").stderr
+    assert b"cannot read '.': Is a directory" in run_dump(".").stderr
+    assert b"cannot read 'absent': No such file" in run_dump("absent").stderr
 
 
 def test_other_major_versions_are_refused_by_name():

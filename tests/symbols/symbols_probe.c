@@ -3,6 +3,7 @@
 //   symbols_probe write TRACE PID...      takes "see ADDRESS" lines, and answers "sync" lines
 //   symbols_probe read TRACE [FOLDER...]  prints the frames of each stack's leaf as a JSON line
 #include "common/clock.h"
+#include "tests/support/trace_file.h"
 #include "trigger/base/json.h"
 #include "trigger/base/output.h"
 #include "trigger/nettrace/reader.h"
@@ -113,7 +114,7 @@ static void trace_read(const char *path, char **folders)
 		check(names_add_debug_dir(reading.names, *folders, &error));
 	SCOPED_TRACE_READER struct trace_reader *reader = trace_reader_create(
 		path, (struct trace_consumer){ .event = event_take, .context = &reading });
-	check(trace_reader_read_file(reader, path, &error));
+	check(trace_file_read(reader, path, &error));
 	FOR_EACH (uint32_t, key, &reading.keys) {
 		const struct name_frame *frames;
 		SCOPED_JSON json_object *json = json_object_new_array();

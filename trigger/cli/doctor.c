@@ -1,6 +1,5 @@
 // profattach doctor: what would stop an attach, and the remedy.
 #include "trigger/cli/command.h"
-#include "trigger/dotnet/dotnet.h"
 #include "trigger/driver/progress.h"
 #include "trigger/load/load.h"
 #include "trigger/process/checks.h"
@@ -54,8 +53,8 @@ static bool examine(struct examination *exam, pid_t pid, const struct operation 
 	SCOPED_TARGET struct target target = TARGET_NONE;
 	bool opened = reached && target_open(pid, NULL, &target, &problem);
 	bool listens = opened && target.backend->listens(&target);
-	// Nothing is ever loaded into .NET, so its own socket has to answer.
-	if (opened && target.backend == &dotnet_backend) {
+	// Where nothing can be loaded, the runtime's own socket has to answer.
+	if (opened && !target.backend->loads) {
 		struct target_version version;
 		return !exam->blocked &&
 		       record(exam, "socket",

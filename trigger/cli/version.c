@@ -8,22 +8,20 @@ static const char *mode_name(const struct target_version *version)
 
 static json_object *version_json(pid_t pid, const struct target_version *version)
 {
-	json_object *reply = json_object_new_object(), *runtime = json_object_new_object();
-	json_object *agent = version->has_agent ? json_object_new_object() : NULL;
-	json_object_object_add(reply, "pid", json_object_new_int(pid));
-	json_object_object_add(reply, "runtime", runtime);
-	json_object_object_add(reply, "agent", agent);
-	json_object_object_add(runtime, "name", text_json(version->runtime_name));
-	json_object_object_add(
-		runtime, "version",
-		text_json(version->runtime_version[0] ? version->runtime_version : NULL));
+	json_object *reply = json_object_new_object();
+	json_set_number(reply, "pid", pid);
+	json_object *runtime = json_set_object(reply, "runtime");
+	json_set_text(runtime, "name", version->runtime_name);
+	json_set_text(runtime, "version",
+		      version->runtime_version[0] ? version->runtime_version : NULL);
+	json_object *agent =
+		json_set(reply, "agent", version->has_agent ? json_object_new_object() : NULL);
 	if (agent) {
-		json_object_object_add(agent, "version", text_json(version->agent_version));
-		json_object_object_add(agent, "min_trigger_version",
-				       text_json(version->min_trigger_version));
-		json_object_object_add(agent, "mode", text_json(mode_name(version)));
-		json_object_object_add(agent, "pipe", text_json(version->pipe));
-		json_object_object_add(agent, "event", text_json(version->event));
+		json_set_text(agent, "version", version->agent_version);
+		json_set_text(agent, "min_trigger_version", version->min_trigger_version);
+		json_set_text(agent, "mode", mode_name(version));
+		json_set_text(agent, "pipe", version->pipe);
+		json_set_text(agent, "event", version->event);
 	}
 	return reply;
 }

@@ -72,7 +72,7 @@ static enum attempt stopped_thread_use(struct search *search, struct tracee *tra
 	bool allowed = seccomp_check(program->process, tracee, status, err);
 	if (allowed && forgot)
 		interruption_recall_time_left(tracee);
-	bool alone = strtol(process_status_field(status, "Threads"), NULL, 10) == 1;
+	bool alone = process_status_number(status, "Threads") == 1;
 	struct verdict verdict =
 		judge_thread(launch->judge, &launch->stub, tracee, status, interruption);
 	const struct loan loan = { tracee, status, &interruption->remainder,

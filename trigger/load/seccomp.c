@@ -16,14 +16,9 @@ enum {
 	ANCESTORS_MAX = 256
 };
 
-static long status_number(const struct bytes *status, const char *key)
-{
-	return strtol(process_status_field(status, key), NULL, 10);
-}
-
 bool seccomp_applies(const struct bytes *status)
 {
-	return status_number(status, "Seccomp") != SECCOMP_MODE_DISABLED;
+	return process_status_number(status, "Seccomp") != SECCOMP_MODE_DISABLED;
 }
 
 static bool fail_forbidden(const struct process *process, const char *call,
@@ -47,10 +42,10 @@ static pid_t filters_origin(pid_t pid, long count)
 		SCOPED_BYTES struct bytes status = { 0 };
 		(void)snprintf(path, sizeof(path), "/proc/%d/status", pid);
 		if (!bytes_append_file(&status, AT_FDCWD, path, STATUS_MAX) ||
-		    status_number(&status, "Seccomp_filters") != count)
+		    process_status_number(&status, "Seccomp_filters") != count)
 			break;
 		origin = pid;
-		pid = (pid_t)status_number(&status, "PPid");
+		pid = (pid_t)process_status_number(&status, "PPid");
 	}
 	return pid ? origin : 0;
 }
@@ -119,7 +114,7 @@ bool seccomp_check(const struct process *process, const struct tracee *tracee,
 {
 	if (!seccomp_applies(status))
 		return true;
-	if (status_number(status, "Seccomp") == SECCOMP_MODE_STRICT)
+	if (process_status_number(status, "Seccomp") == SECCOMP_MODE_STRICT)
 		return fail_forbidden(process, "mmap", err);
 	SCOPED_FREE struct sock_filter *code = malloc(BPF_MAXINSNS * sizeof(*code));
 	if (!code)
@@ -128,7 +123,8 @@ bool seccomp_check(const struct process *process, const struct tracee *tracee,
 		long count = ptrace(PTRACE_SECCOMP_GET_FILTER, tracee->tid, index, code);
 		if (count < 0)
 			return (index && errno == ENOENT) ||
-			       unreadable_check(process, status_number(status, "Seccomp_filters"),
+			       unreadable_check(process,
+						process_status_number(status, "Seccomp_filters"),
 						err);
 		for (const struct needed_call *call = needed_calls;
 		     call < needed_calls + needed_call_count; call++)

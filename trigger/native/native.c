@@ -200,6 +200,7 @@ static bool native_record(const struct target *target, const struct record_optio
 
 const struct backend native_backend = {
 	.runtime = "glibc",
+	.loads = true,
 	.matches = native_matches,
 	.listens = native_listens,
 	.version = native_version,

@@ -4,12 +4,7 @@
 #include "common/clock.h"
 #include "trigger/nettrace/decoder.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-
-enum {
-	READ_SIZE = 128 << 10 // Stays in the processor's second cache.
-};
 
 struct trace_reader {
 	struct decoder decoder;
@@ -281,25 +276,4 @@ static bool finish(struct trace_reader *reader)
 bool trace_reader_finish(struct trace_reader *reader, struct profattach_error *err)
 {
 	return settle(reader, !reader->failed && finish(reader), err);
-}
-
-bool trace_reader_read_file(struct trace_reader *reader, const char *path,
-			    struct profattach_error *err)
-{
-	static const char remedy[] = "give the path of a .nettrace file that you may read";
-	SCOPED_FD int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-						  : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-	if (fd < 0)
-		return fail(err, PROFATTACH_FAILED, errno, remedy, "cannot open %s", reader->name);
-	SCOPED_FREE uint8_t *buffer = malloc(READ_SIZE);
-	if (!buffer)
-		return fail_memory(err);
-	for (ssize_t size; (size = TEMP_FAILURE_RETRY(read(fd, buffer, READ_SIZE)));) {
-		if (size < 0)
-			return fail(err, PROFATTACH_FAILED, errno, remedy, "cannot read %s",
-				    reader->name);
-		if (!trace_reader_feed(reader, buffer, (size_t)size, err))
-			return false;
-	}
-	return trace_reader_finish(reader, err);
 }

@@ -43,10 +43,6 @@ struct sink trace_reader_sink(struct trace_reader *reader);
 // Feeding may go on once info->format is set; an event older than those given is then moved up.
 bool trace_reader_finish(struct trace_reader *reader, struct profattach_error *err);
 
-// Feeds a whole file, or standard input for "-", and finishes.
-bool trace_reader_read_file(struct trace_reader *reader, const char *path,
-			    struct profattach_error *err);
-
 const struct trace_info *trace_reader_info(const struct trace_reader *reader);
 
 // NULL when the trace has no such fact.

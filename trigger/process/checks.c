@@ -26,7 +26,7 @@ bool caller_is_capable(int capability)
 void process_tracer_name(const struct bytes *status, char name_out[static 2 * PROCESS_NAME_SIZE])
 {
 	*name_out = '\0';
-	long tracer = strtol(process_status_field(status, "TracerPid"), NULL, 10);
+	long tracer = process_status_number(status, "TracerPid");
 	if (!tracer)
 		return;
 	char path[48];
@@ -70,10 +70,10 @@ static bool is_frozen(const struct process *process)
 static bool is_held(const struct process *process, struct bytes *status)
 {
 	static const char switches[] = "voluntary_ctxt_switches";
-	long first = strtol(process_status_field(status, switches), NULL, 10);
+	long first = process_status_number(status, switches);
 	for (int i = 0; i < HELD_LOOKS; i++) {
 		if (*process_status_field(status, "State") != 't' ||
-		    strtol(process_status_field(status, switches), NULL, 10) != first)
+		    process_status_number(status, switches) != first)
 			return false;
 		struct timespec pause = clock_timespec(NS_PER_MS);
 		(void)nanosleep(&pause, NULL);

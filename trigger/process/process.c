@@ -26,7 +26,7 @@ const char *process_status_field(const struct bytes *status, const char *key)
 	return "";
 }
 
-static long status_number(const struct bytes *status, const char *key, int column)
+static long status_column(const struct bytes *status, const char *key, int column)
 {
 	char *at = (char *)process_status_field(status, key);
 	long number = 0;
@@ -35,13 +35,18 @@ static long status_number(const struct bytes *status, const char *key, int colum
 	return number;
 }
 
+long process_status_number(const struct bytes *status, const char *key)
+{
+	return status_column(status, key, 0);
+}
+
 pid_t process_status_inner_id(const struct bytes *status)
 {
 	enum {
 		NAMESPACE_DEPTH_MAX = 32
 	};
-	pid_t inner = (pid_t)status_number(status, "NSpid", NAMESPACE_DEPTH_MAX);
-	return inner ? inner : (pid_t)status_number(status, "Pid", 0);
+	pid_t inner = (pid_t)status_column(status, "NSpid", NAMESPACE_DEPTH_MAX);
+	return inner ? inner : (pid_t)process_status_number(status, "Pid");
 }
 
 // The folder of a thread other than the main one, or -1.
@@ -69,7 +74,7 @@ static bool describe(struct process *process, struct profattach_error *err)
 			       ? fail(err, PROFATTACH_NO_PROCESS, 0, find_it,
 				      "there is no process %d", pid)
 			       : fail_system(err, "read /proc");
-	long group = status_number(&status, "Tgid", 0);
+	long group = process_status_number(&status, "Tgid");
 	if (group != pid)
 		return fail(err, PROFATTACH_NO_PROCESS, 0, "give the id of the process",
 			    "%d is a thread of process %ld, not a process", pid, group);
@@ -78,9 +83,9 @@ static bool describe(struct process *process, struct profattach_error *err)
 	(void)snprintf(process->name, sizeof(process->name), "%.*s", (int)strcspn(name, "\n"),
 		       name);
 	process->inner_pid = process_status_inner_id(&status);
-	process->parent = (pid_t)status_number(&status, "PPid", 0);
-	process->uid = (uid_t)status_number(&status, "Uid", 1);
-	process->gid = (gid_t)status_number(&status, "Gid", 1);
+	process->parent = (pid_t)process_status_number(&status, "PPid");
+	process->uid = (uid_t)status_column(&status, "Uid", 1);
+	process->gid = (gid_t)status_column(&status, "Gid", 1);
 
 	bool main_ended = *process_status_field(&status, "State") == 'Z';
 	errno = 0;

@@ -39,6 +39,7 @@ bool process_read(const struct process *process, const char *path, struct bytes 
 
 // The value of "KEY:" in the text of a status file, up to the end of that text; "" when absent.
 const char *process_status_field(const struct bytes *status, const char *key);
+long process_status_number(const struct bytes *status, const char *key); // 0 when it is missing.
 
 // The last id of the "NSpid:" line of a status file, which is the one the thread itself sees.
 pid_t process_status_inner_id(const struct bytes *status);

@@ -47,7 +47,8 @@ bool target_list(bool all, const struct operation *operation,
 						maps_named(&target.maps, "memfd:" AGENT_LIBRARY)
 					? LISTED_DORMANT
 					: LISTED_LOADABLE;
-		if (state != LISTED_LISTENING && !(all && maps_named(&target.maps, "libc.so.6")))
+		if (state != LISTED_LISTENING &&
+		    !(all && target.backend->loads && maps_named(&target.maps, "libc.so.6")))
 			continue;
 		SCOPED_FREE char *command = process_command(&target.process);
 		visit(&(struct listed_process){ *pid, target.process.uid, state,

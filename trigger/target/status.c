@@ -26,7 +26,7 @@ static json_object *row_parse(const struct kind *kind, char *rest)
 					     ? json_object_new_int64(strtoll(cell, NULL, 10))
 				     : *column == '?' ? json_object_new_boolean(*cell == '1')
 						      : text_json(cell);
-		json_object_object_add(row, column + strspn(column, "#?"), value);
+		json_set(row, column + strspn(column, "#?"), value);
 	}
 	return row;
 }
@@ -35,7 +35,7 @@ json_object *status_json(struct bytes *lines)
 {
 	json_object *status = json_object_new_object(), *events = NULL;
 	for (size_t i = 0; i < COUNT_OF(kinds) - 1; i++)
-		json_object_object_add(status, kinds[i].array, json_object_new_array());
+		json_set_array(status, kinds[i].array);
 	char *rest = bytes_extend(lines, 1) ? (char *)lines->data : NULL;
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		const char *word = strsep(&line, "\t");
@@ -49,8 +49,7 @@ json_object *status_json(struct bytes *lines)
 			json_object *row = row_parse(kind, line);
 			json_object_array_add(array, row);
 			if (strcmp(word, "provider") == 0)
-				json_object_object_add(row, "events",
-						       events = json_object_new_array());
+				events = json_set_array(row, "events");
 		}
 	}
 	return status;
@@ -63,6 +62,6 @@ json_object *status_query(const struct target *target, const struct operation *o
 	if (!target->backend->status(target, operation, &lines, err))
 		return NULL;
 	json_object *status = status_json(&lines);
-	json_object_object_add(status, "pid", json_object_new_int(target->process.pid));
+	json_set_number(status, "pid", target->process.pid);
 	return status;
 }

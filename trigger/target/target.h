@@ -63,6 +63,7 @@ struct target;
 
 struct backend {
 	const char *runtime; // For `list`.
+	bool loads;	     // Whether a process that does not listen can be given an agent.
 
 	// Whether the process has this runtime. Neither this nor `listens` wakes it.
 	bool (*matches)(const struct target *target);

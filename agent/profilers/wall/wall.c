@@ -5,6 +5,7 @@
 #include "agent/profilers/setting.h"
 #include "agent/profilers/wall/calls.h"
 #include "common/clock.h"
+#include "common/recording.h"
 #include "common/sparse.h"
 #include "common/stack.h"
 #include "common/varint.h"
@@ -19,7 +20,6 @@
 enum {
 	DEFAULT_HZ = 100,
 	DEFAULT_PAUSE_PER_COST = 66, // With many threads the default rate falls, to 1.5% of a core.
-	TID_LIMIT = 1 << 22,	     // The kernel's highest pid_max.
 	TIDS_MAX = 1 << 16,
 };
 // A wait that goes on is written in pieces, so that a killed process loses little of it.
