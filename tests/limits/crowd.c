@@ -27,8 +27,9 @@ static void work(long thread)
 		libraries[round % library_count]();
 	if (rounds)
 		return;
-	while (thread)
-		(void)pause();
+	if (thread)
+		for (;;)
+			(void)pause();
 	(void)!write(STDOUT_FILENO, "ready\n", 6);
 	for (long round = 0;; round++)
 		libraries[round % library_count]();
@@ -71,6 +72,8 @@ int main(int argc, char **argv)
 	library_count = strtol(argv[2], NULL, 10);
 	depth = strtol(argv[3], NULL, 10);
 	rounds = strtol(argv[4], NULL, 10);
+	if (thread_count < 1 || library_count < 1)
+		return 2;
 	libraries_load();
 
 	threads = calloc((size_t)thread_count, sizeof(*threads));
