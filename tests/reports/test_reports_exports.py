@@ -60,9 +60,11 @@ def speedscope(need):
     home = BUILD / f"speedscope-{SPEEDSCOPE_VERSION}"
     schema = home / "node_modules/speedscope/dist/release/file-format-schema.json"
     if not schema.exists():
-        subprocess.run([need("npm"), "install", "--ignore-scripts", "--no-audit", "--no-fund",
-                        "--prefix", home, f"speedscope@{SPEEDSCOPE_VERSION}"], check=True,
-                       capture_output=True, timeout=10 * DEADLINE)
+        done = subprocess.run([need("npm"), "install", "--ignore-scripts", "--no-audit",
+                               "--no-fund", "--prefix", home, f"speedscope@{SPEEDSCOPE_VERSION}"],
+                              capture_output=True, text=True, timeout=10 * DEADLINE)
+        if done.returncode:
+            pytest.skip(f"npm could not fetch speedscope: {done.stderr.strip()[:300]}")
     validator = jsonschema.Draft7Validator(json.loads(schema.read_text()))
 
     def read(trace, *arguments):
