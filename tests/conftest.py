@@ -3,12 +3,21 @@
 import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 from support import BUILD, SHARED, Process
+
+
+def pytest_configure():
+    """What nohup or a background shell ignores, the programs under test would ignore too. A
+    handler has the same effect here, and is not inherited."""
+    for number in signal.valid_signals():
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.hookimpl(hookwrapper=True)

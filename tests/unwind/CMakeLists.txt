@@ -26,6 +26,7 @@ unit_test(unwind_blocked_test LIBS unwind_support)
 unit_test(unwind_modules_test throw.cc LIBS unwind_support)
 unit_test(unwind_race_test THREADED LIBS unwind_support)
 fuzzer(fuzz_unwind_cfi LIBS profattach-agent-core)
+fuzzer(fuzz_unwind_image LIBS profattach-agent-core)
 
 test_program(unwind_probe probe.c MODULE LIBS profattach-agent-core)
 pkg_check_modules(LIBUNWIND REQUIRED IMPORTED_TARGET libunwind)

@@ -20,7 +20,9 @@ struct pipe_guard {
 	bool was_pending;
 };
 
-#define GUARD_PIPES SCOPED(pipe_guard_end) struct pipe_guard pipe_guard = pipe_guard_begin()
+#define GUARD_PIPES                                                                                \
+	SCOPED(pipe_guard_end)                                                                     \
+	__attribute__((unused)) struct pipe_guard pipe_guard = pipe_guard_begin()
 
 struct pipe_guard pipe_guard_begin(void);
 void pipe_guard_end(struct pipe_guard *guard);
