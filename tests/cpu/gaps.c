@@ -1,6 +1,6 @@
 // Reads the clock in a tight loop 30 frames deep, and sums the gaps that interruptions leave.
 // Each line of input runs for that many milliseconds, and prints the nanoseconds lost.
-// With the arguments HZ and "interrupt" or "signal" it runs under that much of a sampling clock.
+// With the arguments HZ and "tick", "interrupt" or "signal" it runs under a bare sampling clock.
 #include "common/clock.h"
 
 #include <fcntl.h>
@@ -41,7 +41,17 @@ static void do_nothing(int number)
 	(void)number;
 }
 
-static bool bare_clock_start(uint64_t hz, bool with_signal)
+// The kernel checks a CPU timer at each tick, so any shorter period gives one signal a tick.
+static bool tick_clock_start(uint64_t hz)
+{
+	timer_t timer;
+	struct timespec period = clock_timespec(NS_PER_S / hz / 2);
+	return signal(SIGALRM, do_nothing) != SIG_ERR &&
+	       timer_create(CLOCK_THREAD_CPUTIME_ID, NULL, &timer) == 0 &&
+	       timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL) == 0;
+}
+
+static bool fast_clock_start(uint64_t hz, bool with_signal)
 {
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
 					      .size = PERF_ATTR_SIZE_VER0,
@@ -56,9 +66,11 @@ static bool bare_clock_start(uint64_t hz, bool with_signal)
 
 int main(int argc, char **argv)
 {
-	if (argc == 3 &&
-	    !bare_clock_start(strtoull(argv[1], NULL, 10), strcmp(argv[2], "signal") == 0)) {
-		perror("the perf clock");
+	uint64_t hz = argc == 3 ? strtoull(argv[1], NULL, 10) : 0;
+	if (hz && !(strcmp(argv[2], "tick") == 0
+			    ? tick_clock_start(hz)
+			    : fast_clock_start(hz, strcmp(argv[2], "signal") == 0))) {
+		perror("the sampling clock");
 		return 1;
 	}
 	(void)setvbuf(stdout, NULL, _IOLBF, 0);
