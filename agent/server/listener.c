@@ -187,12 +187,20 @@ static void loop(struct listener *listener)
 	}
 }
 
+// After a pause, profilers may still be attached, and with no listener nobody could end them.
+static void give_up(void)
+{
+	host_clear();
+	samplers_abandon();
+	worker_stop();
+}
+
 void listener_run(void)
 {
 	struct listener listener = { .busy_ns = clock_now_ns() };
 	listener.event = private_enter() ? event_create(settings.always_on) : NULL;
 	if (!listener.event) {
-		worker_stop();
+		give_up();
 		return;
 	}
 	if (admission_create(&listener.admission, listener.event, settings.when_quiet != NULL)) {
@@ -201,8 +209,10 @@ void listener_run(void)
 		(void)prctl(PR_SET_NAME, LISTENER_THREAD_NAME);
 		loop(&listener);
 		private_close();
+		worker_stop();
+	} else {
+		give_up();
 	}
-	worker_stop();
 	samplers_drop_descriptors();
 	pipe_close(listener.event);
 	admission_destroy(&listener.admission);

@@ -89,6 +89,11 @@ static int users_unshare(void)
 	return unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWNET);
 }
 
+static int new_privileges_forbid(void)
+{
+	return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
+
 // After this the kernel lets the process start no thread.
 static int pids_unshare(void)
 {
@@ -158,7 +163,7 @@ static const struct {
 	{ "setns\n", mounts_enter },	  { "chroot\n", root_change },
 	{ "filter\n", filter_install },	  { "leave\n", main_leave },
 	{ "end\n", child_end },		  { "unshare-pids\n", pids_unshare },
-	{ "exec\n", self_exec },
+	{ "exec\n", self_exec },	  { "no-new-privileges\n", new_privileges_forbid },
 };
 
 static void *serve(void *unused)

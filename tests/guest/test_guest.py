@@ -2,6 +2,7 @@
 
 import os
 import re
+import resource
 import signal
 from pathlib import Path
 
@@ -124,6 +125,23 @@ def test_everything_is_detached_when_our_threads_cannot_come_back(root, target, 
     do(target, "unshare-pids")
     assert Path("log").read_text().endswith("detach\n")
     assert not re.search("probe_a|/profattach/", Path(f"/proc/{target.pid}/maps").read_text())
+    stop()
+    do(target, "first")
+
+
+@pytest.mark.parametrize("limit", ["FSIZE", "NOFILE"])
+def test_everything_is_detached_when_the_listener_cannot_make_its_event(target, record, limit):
+    profattach("attach", target.pid, program("probe_a.so"), "--data", "log sample")
+    stop = record(target.pid, "-e", "cpu,wall,heap")
+    which = getattr(resource, f"RLIMIT_{limit}")
+    before = resource.prlimit(target.pid, which)
+    resource.prlimit(target.pid, which, (0, before[1]))
+    do(target, "no-new-privileges")
+    wait_until(lambda: len(thread_names(target.pid)) == 1, "our threads to end")
+    assert not re.search("probe_a|/profattach/|profattach-buffers",
+                         Path(f"/proc/{target.pid}/maps").read_text())
+    assert not Path(f"/proc/{target.pid}/timers").read_text()
+    resource.prlimit(target.pid, which, before)
     stop()
     do(target, "first")
 
