@@ -24,7 +24,7 @@ install_packages() {
 		echo "Not Debian: install the equivalents of these yourself: ${names[*]}" >&2
 		return
 	fi
-	# A package also counts as installed when another provides it, as some builds of nodejs do npm.
+	# A package also counts as installed when another provides it.
 	present=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' |
 		sed -n 's/^installed / /p' | tr ',\n' '  ')
 	for name in "${names[@]}"; do

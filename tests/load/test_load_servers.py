@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.loading import children, has_agent, record
+from support.node import node
 from support import DEADLINE, as_user, folded, free_port, total, wait_until
 
 USER = 61003
@@ -107,8 +108,8 @@ def test_python(spawn):
     record_under_load(lambda: server.pid, web(port))
 
 
-def test_node(spawn, need):
+def test_node(spawn):
     port = free_port()
-    server = spawn(need("node"), "-e", "require('http').createServer((q, r) => r.end('hello'))"
+    server = spawn(node(), "-e", "require('http').createServer((q, r) => r.end('hello'))"
                    f".listen({port}, '127.0.0.1')")
     record_under_load(lambda: server.pid, web(port))

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import functools
 import hashlib
 import json
 import os
@@ -14,6 +15,7 @@ import pytest
 from support import BUILD, ROOT
 
 HOME = BUILD / "dotnet"
+SDK = "11.0"
 TOOL_VERSIONS = {"dotnet-trace": "10.0.750501"}
 BUILD_DEADLINE = 600
 QUIET = {
@@ -25,9 +27,14 @@ QUIET = {
 }
 
 
+@functools.cache
 def dotnet():
-    """The path of the dotnet command. Skips the test when there is none."""
-    return shutil.which("dotnet") or pytest.skip("the .NET SDK is not installed")
+    """The path of the dotnet command. Skips the test when the projects' SDK is missing."""
+    path = shutil.which("dotnet")
+    sdks = subprocess.check_output([path, "--list-sdks"], text=True).splitlines() if path else []
+    if not any(sdk.startswith(f"{SDK}.") for sdk in sdks):
+        pytest.skip(f"the .NET {SDK} SDK is not installed")
+    return path
 
 
 def dotnet_env():

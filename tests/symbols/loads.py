@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from support import Process, free_port, wait_until
+from support.node import node
 
 NODE_SCRIPT = """
 function crunchNumbers(n) { let x = 0; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }
@@ -34,9 +35,9 @@ def busy_redis(prefix=()):
 def busy_node(prefix=()):
     # The flag also makes node write a log into its working folder.
     with tempfile.TemporaryDirectory() as folder, \
-            Process(*prefix, "node", "--perf-basic-prof", "-e", NODE_SCRIPT, cwd=folder) as node:
+            Process(*prefix, node(), "--perf-basic-prof", "-e", NODE_SCRIPT, cwd=folder) as busy:
         try:
-            assert node.line() == "ready"
-            yield node
+            assert busy.line() == "ready"
+            yield busy
         finally:
-            Path(f"/tmp/perf-{node.pid}.map").unlink(missing_ok=True)
+            Path(f"/tmp/perf-{busy.pid}.map").unlink(missing_ok=True)

@@ -89,8 +89,7 @@ def test_a_killed_recorder_leaves_names(spawn):
     assert has_names()
 
 
-def test_node_has_names_for_its_cpp_and_its_generated_code(need):
-    need("node")
+def test_node_has_names_for_its_cpp_and_its_generated_code():
     with busy_node([CLI, "run", "--"]) as node:
         profattach("record", node.pid, "-d", "2s", "-o", TRACE)
 

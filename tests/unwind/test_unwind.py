@@ -4,6 +4,7 @@ import json
 import subprocess
 
 from support import BUILD, DEADLINE, free_port, program, wait_until
+from support.node import node
 
 SIGNAL_SAFE = {
     # POSIX lists these, or glibc's manual does.
@@ -68,14 +69,14 @@ def test_stripped_redis_unwinds_to_the_entry_on_little_stack(spawn, need):
     assert 0 < report["stack_used"] <= 1280
 
 
-def test_generated_code_of_node_is_crossed_by_frame_pointers(spawn, need):
+def test_generated_code_of_node_is_crossed_by_frame_pointers(spawn):
     script = """
         const fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2);
         while (process.cpuUsage().user < 1e6)
             JSON.parse(JSON.stringify([...Array(24).keys()].map(fib).sort()));
     """
 
-    report = outcome(probed(spawn, need("node"), "-e", script))
+    report = outcome(probed(spawn, node(), "-e", script))
 
     assert report["samples"] > 50
     assert report["whole"] >= 0.9 * report["samples"]

@@ -12,13 +12,17 @@ catch (InvalidOperationException)
 {
     GC.Collect();
 }
-var threads = Enumerable.Range(0, 4).Select(_ => new Thread(() =>
-{
-    for (int i = 0; i < 50_000; i++)
-        log.Flood(i);
-})).ToList();
-threads.ForEach(thread => thread.Start());
-threads.ForEach(thread => thread.Join());
+// The threads stay, as the runtime does not tell what one lost just before it ended.
+var flooding = new CountdownEvent(4);
+for (int thread = 0; thread < flooding.InitialCount; thread++)
+    new Thread(() =>
+    {
+        for (int i = 0; i < 50_000; i++)
+            log.Flood(i);
+        flooding.Signal();
+        Thread.Sleep(Timeout.Infinite);
+    }) { IsBackground = true }.Start();
+flooding.Wait();
 
 [EventSource(Name = "Sample")]
 sealed class Sample : EventSource
