@@ -4,6 +4,7 @@ test_program(soak_plugin MODULE plugin.c)
 test_program(soak_shortage MODULE shortage.c)
 test_program(soak_profiler MODULE profiler.c)
 test_program(soak_ignoring ignoring.c)
+test_program(soak_parent parent.c)
 
 # The loader puts a library's own dependencies after libc.
 add_library(soak_middle SHARED plugin.c)

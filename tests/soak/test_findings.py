@@ -49,6 +49,15 @@ def test_an_ignored_signal_that_comes_during_a_sample_interrupts_no_other_thread
     assert recorder.wait(DEADLINE) == 0 and target.ask() == "0"
 
 
+def test_a_load_does_not_turn_an_ignored_sigchld_into_another_threads_eintr(spawn):
+    for _ in range(10):
+        target = spawn(program("soak_parent"))
+        assert target.line() == "ready"
+        profattach("attach", target.pid, PROFILER, "--timeout=30s")
+        assert target.ask() == "0"
+        target.kill()
+
+
 def test_an_agent_that_comes_after_libc_in_the_search_order_works(spawn):
     target = spawn(program("soak_indirect"), 1)
     assert target.line() == "ready"

@@ -16,6 +16,10 @@ enum disturbance {
 enum disturbance view_disturbance(const struct process *process, pid_t tid,
 				  const struct thread_view *view);
 
+// Whether the thread has children whose SIGCHLD is dropped. The kernel queues it while the thread
+// is traced, and wakes another thread, whose call may then fail with EINTR.
+bool stop_may_wake_others(const struct process *process, pid_t tid);
+
 // The part of a read or write that a stop cut off.
 struct remainder {
 	long number; // -1 when there is none.

@@ -148,6 +148,18 @@ enum disturbance view_disturbance(const struct process *process, pid_t tid,
 	return pending & status_signals(&status, "SigBlk") ? DISTURBS_TIMEOUT : DISTURBS_NOTHING;
 }
 
+bool stop_may_wake_others(const struct process *process, pid_t tid)
+{
+	SCOPED_BYTES struct bytes text = { 0 };
+	if (!thread_read(process, tid, "children", &text) || !text.size ||
+	    !thread_read(process, tid, "status", &text))
+		return false;
+	// With SIG_IGN the kernel sends none at all.
+	uint64_t unaffected = status_signals(&text, "SigCgt") | status_signals(&text, "SigBlk") |
+			      status_signals(&text, "SigIgn");
+	return process_status_number(&text, "Threads") > 1 && !(unaffected >> (SIGCHLD - 1) & 1);
+}
+
 static bool is_stream_socket(const char *path)
 {
 	char protocol[32] = "";

@@ -10,7 +10,8 @@
 
 enum {
 	ROUNDS_BEFORE_DETOURS = 3,
-	ROUNDS_BEFORE_TRANSFERS = 20
+	ROUNDS_BEFORE_TRANSFERS = 20,
+	ROUNDS_BEFORE_PARENTS = 40
 };
 
 enum attempt {
@@ -150,6 +151,9 @@ static enum attempt thread_consider(struct search *search, pid_t tid, enum distu
 		return NOT_NOW;
 	}
 	if (disturbance == DISTURBS_TRANSFER && !judge_can_finish(search->launch->judge, &view))
+		return NOT_NOW;
+	if (search->round < ROUNDS_BEFORE_PARENTS &&
+	    stop_may_wake_others(search->launch->program->process, tid))
 		return NOT_NOW;
 	return thread_try(search, tid, &view, disturbance == DISTURBS_TIMEOUT, err);
 }
