@@ -42,11 +42,11 @@ def at_rate(hz, goal, ours, theirs, parts):
     with contextlib.ExitStack() as stack:
         plain, *targets = (start(stack, CLI, "run", gaps) for _ in range(3))
         targets += [start(stack, gaps, hz, part) for part in parts]
-        recorders = [stack.enter_context(
-            Process(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)) for command in (
-                [CLI, "record", targets[0].pid, "-F", hz, "-o", ours],
-                ["perf", "record", "-e", "task-clock", "-F", hz, "--call-graph", "dwarf",
-                 "-p", targets[1].pid, "-o", theirs])]
+        commands = ([CLI, "record", targets[0].pid, "-F", hz, "-o", ours],
+                    ["perf", "record", "-e", "task-clock", "-F", hz, "--call-graph", "dwarf",
+                     "-p", targets[1].pid, "-o", theirs])
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        recorders = [stack.enter_context(Process(*command, **quiet)) for command in commands]
         time.sleep(1)
         our_us, their_us, *part_us = (us / hz for us in added_us_per_s(plain, targets))
         our_usage, their_usage = map(finish, recorders)
