@@ -37,6 +37,7 @@ def test_signal_safe_code_calls_only_signal_safe_code():
 
 
 def probed(spawn, *command):
+    """The command must not exec: the probe's timer would outlive its handler."""
     return spawn(*command, env={"LD_PRELOAD": program("unwind_probe.so")}, stderr=subprocess.PIPE)
 
 
@@ -47,7 +48,7 @@ def outcome(process):
 
 
 def test_a_constructor_run_by_the_loader_has_a_whole_stack(spawn):
-    assert outcome(probed(spawn, "sh", "-c", "exec bash -c :"))["whole_in_constructor"]
+    assert outcome(probed(spawn, "bash", "-c", ":"))["whole_in_constructor"]
 
 
 def test_stripped_redis_unwinds_to_the_entry_on_little_stack(spawn, need):
