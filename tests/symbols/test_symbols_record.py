@@ -1,6 +1,7 @@
 """Real recordings have true names."""
 
 import re
+import signal
 import subprocess
 import zipfile
 from collections import Counter
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support import CLI, DEADLINE, folded, profattach, total, wait_until
+from support.agent import await_recording
 from support.dotnet import traceevent
 from symbols.loads import busy_node, busy_redis
 from symbols.probing import HOST, RED, Host, build_plugin, debug_file, read, run, stripped
@@ -35,6 +37,27 @@ def test_libraries_that_take_turns_at_one_address_are_told_apart(id_kind):
         assert not any(name.startswith(wrong) for name in stack), stack
     in_red, in_blue = total(stacks, "red_hidden"), total(stacks, "blue_hidden")
     assert in_red and in_blue and in_red + in_blue > 0.85 * total(stacks, "host_spin")
+
+
+@pytest.mark.parametrize("id_kind", ["sha1", "none"])
+def test_they_are_told_apart_when_the_process_has_ended_before_the_recorder_hears(spawn, id_kind):
+    red, blue = (build_plugin(f"{colour}.so", colour, f"-Wl,--build-id={id_kind}")
+                 for colour in ("red", "blue"))
+    with Host(CLI, "run", "--") as host:
+        host.load(blue)
+        recorder = spawn(CLI, "record", host.pid, "-o", TRACE)
+        await_recording(host.pid)
+        recorder.send_signal(signal.SIGSTOP)
+        for command in ["unload", f"load {red}", "spin 90", "unload", f"load {blue}", "marked 90"]:
+            host.tell(command)
+        host.stdin.close()
+        assert host.wait(DEADLINE) == 0
+    recorder.send_signal(signal.SIGCONT)
+    assert recorder.wait(DEADLINE) == 0
+
+    marked = Counter({stack: us for stack, us in folded(TRACE).items()
+                      if "host_marked_spin" in stack})
+    assert total(marked, "blue_hidden") and not total(marked, "red_hidden")
 
 
 def test_a_stripped_recording_is_named_later_from_a_debug_folder():

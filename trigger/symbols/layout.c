@@ -154,15 +154,19 @@ static struct mapped_file *noticed_and_mapped(struct layout *layout,
 	}
 	if (!mapping)
 		return NULL;
+	bool ended = process_has_ended(layout->view.process);
 	struct mapped_file *file =
-		process_has_ended(layout->view.process)
-			? region_at(layout, mapping->start).file
-			: mapped_files_of(&layout->shared->files, &layout->view, mapping);
+		ended ? region_at(layout, mapping->start).file
+		      : mapped_files_of(&layout->shared->files, &layout->view, mapping);
+	if (!file)
+		return NULL;
+	// An ended process's maps are old, and other notices may have put another file there since.
+	const char *found = last_part(ended ? file->path : mapping->path);
 	// With no build id, the name decides. "libz.so.1" leads to "libz.so.1.2.13".
 	const char *name = last_part(path);
-	bool is_named = strncmp(last_part(mapping->path), name, strlen(name)) == 0 ||
+	bool is_named = strncmp(found, name, strlen(name)) == 0 ||
 			strncmp(path, "/proc/", strlen("/proc/")) == 0;
-	return file && !strcmp(file->build_id, build_id) && (*build_id || is_named) ? file : NULL;
+	return !strcmp(file->build_id, build_id) && (*build_id || is_named) ? file : NULL;
 }
 
 static bool region_is_present(const struct layout *layout, struct region region, uint64_t address)
