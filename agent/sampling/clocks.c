@@ -4,6 +4,7 @@
 #include "agent/guest/thread.h"
 #include "common/clock.h"
 #include "common/scope.h"
+#include "common/signals.h"
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
@@ -12,7 +13,6 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 #define UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 
 // glibc's sigaction refuses its own signals.

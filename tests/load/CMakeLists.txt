@@ -5,6 +5,7 @@ test_program(load_own_malloc busy.c registers_x86_64.S own_malloc.c FLAGS ${plai
 test_program(load_no_unwind busy.c registers_x86_64.S FLAGS ${plain} -fno-asynchronous-unwind-tables)
 test_program(load_placed placed.c FLAGS ${plain})
 test_program(load_delicate delicate.c switch_x86_64.S FLAGS ${plain} -fexceptions)
+test_program(load_trickle trickle.c FLAGS ${plain})
 test_program(load_pause pause.c FLAGS ${plain})
 test_program(load_plugin MODULE plugin.c FLAGS ${plain})
 test_program(load_profiler MODULE profiler.c FLAGS ${plain})

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <pty.h>
@@ -14,7 +15,7 @@
 
 enum {
 	PATTERN = 0x5a,
-	LEAST = 100
+	LEAST = 50
 };
 
 void load_call_on_stack(void *top, void (*function)(void));
@@ -131,23 +132,32 @@ static void bystander(void)
 	stay();
 }
 
-static void least_read(bool terminal)
+// A read that must wait for LEAST bytes. If it can be finished, it has the first of them already.
+static void least_read(const char *mode)
 {
-	if (terminal) {
+	if (strstr(mode, "terminal")) {
 		struct termios raw = { 0 };
 		cfmakeraw(&raw);
-		raw.c_cc[VMIN] = LEAST / 2;
+		raw.c_cc[VMIN] = LEAST;
+		raw.c_cc[VTIME] = IS("terminal-timed") ? UCHAR_MAX : 0;
 		CHECK(openpty(&ends[1], &ends[0], NULL, &raw, NULL) == 0);
 	} else {
 		CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) &&
 		      !setsockopt(ends[0], SOL_SOCKET, SO_RCVLOWAT, &(int){ LEAST }, sizeof(int)));
 	}
-	CHECK(write(ends[1], data, 1) == 1);
+	ssize_t first = IS("low-water") || IS("terminal");
+	CHECK(write(ends[1], data, (size_t)first) == first);
 	if (fork() == 0) {
 		stay();
-		_exit(write(ends[1], data, LEAST - 1) < 0);
+		_exit(write(ends[1], data, (size_t)(LEAST - first)) < 0);
 	}
-	CHECK(read(ends[0], data, LEAST) >= LEAST / 2);
+	char control[64];
+	struct msghdr message = { .msg_iov = &(struct iovec){ data, sizeof(data) },
+				  .msg_iovlen = 1,
+				  .msg_control = control,
+				  .msg_controllen = sizeof(control) };
+	CHECK((IS("control") ? recvmsg(ends[0], &message, 0) : read(ends[0], data, sizeof(data))) ==
+	      LEAST);
 }
 
 static void descriptors_count_on(void)
@@ -173,8 +183,8 @@ int main(int argc, char **argv)
 		cancel();
 	} else if (IS("bystander")) {
 		bystander();
-	} else if (IS("low-water") || IS("terminal")) {
-		least_read(IS("terminal"));
+	} else if (IS("low-water") || IS("control") || strstr(mode, "terminal")) {
+		least_read(mode);
 	} else if (IS("descriptors")) {
 		descriptors_count_on();
 	} else {

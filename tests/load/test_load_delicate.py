@@ -6,7 +6,8 @@ import signal
 import subprocess
 
 import pytest
-from support.loading import PROFILER, attach, await_blocked, has_agent, proc, refusal, start
+from support.loading import (PATIENT, PROFILER, attach, await_blocked, has_agent, proc, refusal,
+                             start)
 from support import CLI, as_user, profattach, program, wait_until
 
 DELICATE, PLACED = program("load_delicate"), program("load_placed")
@@ -51,13 +52,40 @@ def test_data_below_a_coroutines_stack_is_kept(spawn):
     assert target.ask() == "ok"
 
 
-@pytest.mark.parametrize("mode", ["inner-context", "inner-handler", "cancel", "low-water",
-                                  "terminal"])
+@pytest.mark.parametrize("mode", ["inner-context", "inner-handler", "cancel", "control",
+                                  "terminal-timed"])
 def test_a_transfer_that_cannot_be_used_is_left_whole(spawn, mode):
     target = blocked(spawn, DELICATE, mode)
     done = profattach("attach", target.pid, PROFILER, "--timeout", "500ms", status=6)
     assert "safe point" in done.stderr and not has_agent(target.pid)
     assert target.ask() == "ok"
+
+
+@pytest.mark.parametrize("mode", ["low-water", "terminal"])
+def test_a_read_that_has_part_of_its_minimum_goes_on_to_the_rest(spawn, mode):
+    target = blocked(spawn, DELICATE, mode)
+    attach(target.pid)
+    assert target.ask() == "ok"
+
+
+def test_an_ignored_signal_that_stops_the_thread_first_cuts_no_read_short(spawn, need):
+    """A slowed tracer leaves time for one between seizing the thread and interrupting it."""
+    target = blocked(spawn, DELICATE, "low-water")
+    trigger = spawn(need("strace"), "-f", "-o", "/dev/null", "--trace=ptrace",
+                    "--inject=ptrace:delay_exit=20ms",
+                    CLI, "attach", target.pid, PROFILER, *PATIENT)
+    while trigger.poll() is None:
+        target.send_signal(signal.SIGWINCH)
+    assert (trigger.returncode, target.ask()) == (0, "ok")
+
+
+@pytest.mark.parametrize("mode", ["read", "readv", "recvmsg", "terminal", "master", "datagram",
+                                  "sendfile"])
+def test_a_call_that_is_woken_half_way_ends_whole(spawn, mode):
+    for _ in range(20):
+        with start(spawn, program("load_trickle"), mode) as target:
+            done = attach(target.pid, status=None)
+            assert (target.ask(), done.returncode) == ("ok", 0), done.stderr
 
 
 def test_thread_sanitizer_is_named(spawn, need):
@@ -69,8 +97,6 @@ def test_thread_sanitizer_is_named(spawn, need):
 def test_ignored_signals_interrupt_no_other_thread(spawn):
     for _ in range(5):
         target = blocked(spawn, DELICATE, "bystander")
-        for thread in os.listdir(f"/proc/{target.pid}/task"):
-            await_blocked(thread)
         trigger = spawn(CLI, "attach", target.pid, PROFILER, "--timeout", "30s")
         while trigger.poll() is None:
             target.send_signal(signal.SIGWINCH)

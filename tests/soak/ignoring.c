@@ -1,20 +1,14 @@
 // Sends itself signals that it ignores, while its main thread spins and another waits. Answers each
 // line with the number of waits that were interrupted.
+#include "tests/soak/bystander.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
-static atomic_int interrupted, started;
-
-static void *wait_on(void *unused)
-{
-	for (int fd = epoll_create1(0);;)
-		interrupted += epoll_wait(fd, &(struct epoll_event){ 0 }, 1, -1) < 0;
-	return unused;
-}
+static atomic_int started;
 
 static void *send_signals(void *unused)
 {

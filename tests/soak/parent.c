@@ -1,14 +1,15 @@
 // Its first thread gets a stream of SIGCHLD, which it ignores, while another waits. Answers a line
 // with the number of waits that were interrupted.
+#include "tests/soak/bystander.h"
+
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-static atomic_int child, interrupted, started;
+static atomic_int child, started;
 
 static void *be_parent(void *unused)
 {
@@ -21,13 +22,6 @@ static void *be_parent(void *unused)
 		(void)prctl(PR_SET_PDEATHSIG, SIGKILL);
 	for (;;)
 		(void)pause();
-	return unused;
-}
-
-static void *wait_on(void *unused)
-{
-	for (int fd = epoll_create1(0);;)
-		interrupted += epoll_wait(fd, &(struct epoll_event){ 0 }, 1, -1) < 0;
 	return unused;
 }
 

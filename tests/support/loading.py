@@ -37,7 +37,10 @@ def has_agent(pid):
 
 
 def await_blocked(pid):
-    wait_until(lambda: proc(pid, "syscall")[0].isdigit(), "the target to block")
+    """Waits until every thread sleeps in a call. A wait for the disk or a lock of the kernel, as
+    in fork, does not count: it ends by itself."""
+    for thread in os.listdir(f"/proc/{pid}/task"):
+        wait_until(lambda: "(sleeping)" in proc(thread, "status"), "the target to block")
 
 
 def children(pid):

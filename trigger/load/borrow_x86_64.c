@@ -2,12 +2,12 @@
 // thread.
 #include "trigger/load/borrow.h"
 
+#include "common/signals.h"
+
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 enum {
 	RED_ZONE = 128,
@@ -39,14 +39,6 @@ struct layout {
 static uint64_t below(uint64_t address, uint64_t size)
 {
 	return (address - size) / XSAVE_ALIGNMENT * XSAVE_ALIGNMENT;
-}
-
-// The kernel drops these unless they are blocked. Then it queues them, and wakes another thread.
-static uint64_t signals_ignored(const struct bytes *status)
-{
-	uint64_t by_default = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) |
-			      SIGNAL_BIT(SIGWINCH);
-	return status_signals(status, "SigIgn") | (by_default & ~status_signals(status, "SigCgt"));
 }
 
 // A signal that came while all were blocked must end the call as it would have without us.
@@ -104,7 +96,7 @@ bool thread_borrow(const struct program *program, const struct stub *stub, const
 		// A thread that changes the process's ids holds a lock that pthread_create needs,
 		// until every other has handled its signal. A blocked fault would be fatal.
 		.blocked = ~(SIGNAL_BIT(SIGNAL_SETXID) | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
-			     signals_ignored(loan->status)),
+			     status_ignored_signals(loan->status)),
 		.message = { .msg_iov = (void *)places.vector,
 			     .msg_iovlen = BYTES_COUNT(struct iovec, &remainder->vector) },
 		.saved = { r->rax, r->rbx, r->rcx, r->rdx,    r->rsi, r->rdi, r->rbp,

@@ -1,7 +1,7 @@
 // Keeps a program from noticing that one of its system calls was interrupted by a stop.
 #pragma once
 
-#include "trigger/load/tracee.h"
+#include "trigger/load/transfer.h"
 
 // What stopping a thread would disturb, least first.
 enum disturbance {
@@ -13,21 +13,12 @@ enum disturbance {
 	DISTURBS_RESULT,   // It could fail or come back short: never stop it.
 };
 
-enum disturbance view_disturbance(const struct process *process, pid_t tid,
+enum disturbance view_disturbance(const struct program *program, pid_t tid,
 				  const struct thread_view *view);
 
 // Whether the thread has children whose SIGCHLD is dropped. The kernel queues it while the thread
 // is traced, and wakes another thread, whose call may then fail with EINTR.
 bool stop_may_wake_others(const struct process *process, pid_t tid);
-
-// The part of a read or write that a stop cut off.
-struct remainder {
-	long number; // -1 when there is none.
-	uint64_t arguments[SYSCALL_ARGUMENTS];
-	// The struct iovec to put in the process, for argument 1 or for `message`.
-	struct bytes vector;
-	bool has_message;
-};
 
 struct interruption {
 	bool waiting; // The thread was blocked, and its call will be restarted.

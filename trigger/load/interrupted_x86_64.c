@@ -1,19 +1,14 @@
 // Knows what each system call does when a ptrace stop interrupts it; see signal(7).
 #include "trigger/load/interrupted.h"
 
+#include "common/signals.h"
 #include "trigger/load/reading.h"
 #include "trigger/load/seccomp.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/futex.h>
-#include <linux/major.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
-#include <sys/xattr.h>
 
 // The kernel's own results, which only a tracer sees.
 enum {
@@ -26,42 +21,6 @@ enum {
 enum {
 	SYSCALL_INSTRUCTION_SIZE = 2
 };
-
-// A call that blocks until all its bytes have moved, and returns fewer when interrupted.
-struct transfer {
-	long number;
-	enum {
-		BUFFER,
-		VECTOR,
-		MESSAGE
-	} shape;
-	int flags_argument; // 0 when it has none.
-	bool receives;
-};
-
-static const struct transfer *transfer_find(long number)
-{
-	static const struct transfer transfers[] = {
-		{ SYS_write, BUFFER },
-		{ SYS_writev, VECTOR },
-		{ SYS_sendto, BUFFER, 3 },
-		{ SYS_sendmsg, MESSAGE, 2 },
-		{ SYS_read, BUFFER, 0, true },
-		{ SYS_readv, VECTOR, 0, true },
-		{ SYS_recvfrom, BUFFER, 3, true },
-		{ SYS_recvmsg, MESSAGE, 2, true },
-		{ SYS_getrandom, BUFFER },
-	};
-	for (size_t i = 0; i < COUNT_OF(transfers); i++)
-		if (transfers[i].number == number)
-			return &transfers[i];
-	return NULL;
-}
-
-static uint64_t transfer_flags(const struct transfer *transfer, const uint64_t *arguments)
-{
-	return transfer->flags_argument ? arguments[transfer->flags_argument] : 0;
-}
 
 static bool has_time_left(const struct thread_view *view)
 {
@@ -76,16 +35,26 @@ static bool has_own_mask(const struct thread_view *view)
 	       view->number == SYS_rt_sigsuspend;
 }
 
+static enum disturbance transfer_disturbance(const struct program *program, pid_t tid,
+					     const struct transfer *transfer,
+					     const uint64_t *arguments)
+{
+	if (transfer->receives && !(transfer_flags(transfer, arguments) & MSG_WAITALL)) {
+		int least = read_minimum(program->process, tid, (int)arguments[0]);
+		if (least == READ_MINIMUM_UNKNOWN)
+			return DISTURBS_TIMEOUT;
+		if (least == READ_MINIMUM_OR_PAUSE)
+			return DISTURBS_RESULT;
+		if (least <= 1)
+			return DISTURBS_NOTHING;
+	}
+	return transfer_can_go_on(program, transfer, arguments) ? DISTURBS_TRANSFER
+								: DISTURBS_RESULT;
+}
+
 static enum disturbance call_disturbance(const struct thread_view *view)
 {
 	const uint64_t *arguments = view->arguments;
-	const struct transfer *transfer = transfer_find(view->number);
-	if (view->running)
-		return DISTURBS_RUNNING;
-	if (transfer)
-		return transfer->receives && !(transfer_flags(transfer, arguments) & MSG_WAITALL)
-			       ? DISTURBS_NOTHING
-			       : DISTURBS_TRANSFER;
 	switch (view->number) {
 	case SYS_epoll_wait:
 	case SYS_epoll_pwait:
@@ -129,17 +98,20 @@ static enum disturbance call_disturbance(const struct thread_view *view)
 	}
 }
 
-enum disturbance view_disturbance(const struct process *process, pid_t tid,
+enum disturbance view_disturbance(const struct program *program, pid_t tid,
 				  const struct thread_view *view)
 {
+	if (view->running)
+		return DISTURBS_RUNNING;
+	const struct transfer *transfer = transfer_find(view->number);
+	if (transfer)
+		return transfer_disturbance(program, tid, transfer, view->arguments);
 	enum disturbance by_call = call_disturbance(view);
 	if (by_call != DISTURBS_NOTHING)
 		return by_call;
-	if (transfer_find(view->number))
-		return read_disturbance(process, tid, (int)view->arguments[0]);
 	SCOPED_BYTES struct bytes status = { 0 };
 	if (!(has_time_left(view) || has_own_mask(view)) ||
-	    !thread_read(process, tid, "status", &status))
+	    !thread_read(program->process, tid, "status", &status))
 		return DISTURBS_NOTHING;
 	if (has_time_left(view))
 		return seccomp_applies(&status) ? DISTURBS_FILTERED : DISTURBS_NOTHING;
@@ -155,67 +127,8 @@ bool stop_may_wake_others(const struct process *process, pid_t tid)
 	    !thread_read(process, tid, "status", &text))
 		return false;
 	// With SIG_IGN the kernel sends none at all.
-	uint64_t unaffected = status_signals(&text, "SigCgt") | status_signals(&text, "SigBlk") |
-			      status_signals(&text, "SigIgn");
-	return process_status_number(&text, "Threads") > 1 && !(unaffected >> (SIGCHLD - 1) & 1);
-}
-
-static bool is_stream_socket(const char *path)
-{
-	char protocol[32] = "";
-	(void)getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
-	return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
-}
-
-// Whether the call, left alone, would have gone on until all its bytes had moved.
-static bool moves_all(const struct program *program, pid_t tid, const struct transfer *transfer,
-		      const uint64_t *arguments)
-{
-	if (transfer->number == SYS_getrandom)
-		return true;
-	char path[64];
-	SCOPED_BYTES struct bytes details = { 0 };
-	(void)snprintf(path, sizeof(path), "fdinfo/%d", (int)arguments[0]);
-	uint64_t flags = transfer_flags(transfer, arguments);
-	if (flags & MSG_DONTWAIT || !thread_read(program->process, tid, path, &details) ||
-	    strtoul(process_status_field(&details, "flags"), NULL, 8) & O_NONBLOCK)
-		return false;
-	struct stat file;
-	(void)snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)arguments[0]);
-	if (stat(path, &file) < 0)
-		return false;
-	if (!transfer->receives)
-		return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || S_ISCHR(file.st_mode);
-	if (S_ISCHR(file.st_mode))
-		return major(file.st_rdev) == MEM_MAJOR && minor(file.st_rdev) < 10; // Not kmsg.
-	return flags & MSG_WAITALL && is_stream_socket(path);
-}
-
-// Appends what is left of the call's buffers after `done` bytes.
-static void buffers_left(const struct program *program, const struct transfer *transfer,
-			 const uint64_t *arguments, uint64_t done, struct bytes *left)
-{
-	struct iovec buffers[IOV_MAX];
-	struct msghdr message = { .msg_iov = (void *)arguments[1], .msg_iovlen = arguments[2] };
-	if (transfer->shape == BUFFER) {
-		const uint64_t *buffer = arguments + (transfer->number != SYS_getrandom);
-		buffers[0] = (struct iovec){ (void *)buffer[0], buffer[1] };
-		message.msg_iovlen = 1;
-	} else if ((transfer->shape == MESSAGE &&
-		    !program_read(program, arguments[1], &message, sizeof(message))) ||
-		   message.msg_iovlen > IOV_MAX ||
-		   !program_read(program, (uintptr_t)message.msg_iov, buffers,
-				 message.msg_iovlen * sizeof(buffers[0]))) {
-		return;
-	}
-	for (size_t i = 0; i < message.msg_iovlen; i++) {
-		uint64_t skipped = done < buffers[i].iov_len ? done : buffers[i].iov_len;
-		done -= skipped;
-		if (skipped < buffers[i].iov_len)
-			BYTES_APPEND(left, struct iovec,
-				     (void *)((uintptr_t)buffers[i].iov_base + skipped),
-				     buffers[i].iov_len - skipped);
-	}
+	uint64_t unaffected = status_signals(&text, "SigIgn") | status_signals(&text, "SigBlk");
+	return status_ignored_signals(&text) & ~unaffected & SIGNAL_BIT(SIGCHLD);
 }
 
 static void restart(struct tracee *tracee)
@@ -227,26 +140,18 @@ static void restart(struct tracee *tracee)
 static struct remainder remainder_find(const struct program *program, struct tracee *tracee)
 {
 	const struct user_regs_struct *r = &tracee->registers;
-	struct remainder rest = { -1, { r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9 } };
+	const uint64_t arguments[SYSCALL_ARGUMENTS] = {
+		r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9
+	};
 	const struct transfer *transfer = transfer_find((long)r->orig_rax);
 	if (!transfer || (long)r->rax <= 0)
-		return rest;
-	buffers_left(program, transfer, rest.arguments, r->rax, &rest.vector);
-	if (!rest.vector.size || !moves_all(program, tracee->tid, transfer, rest.arguments))
-		return rest;
-	if (transfer->receives && transfer_flags(transfer, rest.arguments) & MSG_PEEK) {
+		return (struct remainder){ .number = -1 };
+	struct remainder rest =
+		transfer_remainder(program, tracee->tid, transfer, arguments, r->rax);
+	if (rest.number >= 0 && transfer->receives &&
+	    transfer_flags(transfer, arguments) & MSG_PEEK) {
 		restart(tracee);
-		return rest;
-	}
-	rest.number = transfer->number;
-	rest.has_message = transfer->shape == MESSAGE;
-	if (transfer->shape == VECTOR)
-		rest.arguments[2] = BYTES_COUNT(struct iovec, &rest.vector);
-	if (transfer->shape == BUFFER) {
-		uint64_t *buffer = rest.arguments + (transfer->number != SYS_getrandom);
-		buffer[0] += r->rax;
-		buffer[1] -= r->rax;
-		rest.vector.size = 0;
+		rest.number = -1;
 	}
 	return rest;
 }

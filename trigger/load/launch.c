@@ -2,6 +2,7 @@
 #include "trigger/load/launch.h"
 
 #include "common/clock.h"
+#include "common/signals.h"
 #include "trigger/load/borrow.h"
 #include "trigger/load/seccomp.h"
 #include "trigger/process/checks.h"
@@ -36,6 +37,7 @@ struct search {
 	const struct launch *launch;
 	struct bytes rejections, status;
 	unsigned round;
+	bool alone; // The process had one thread when this round began.
 	const char *objection;
 };
 
@@ -68,7 +70,9 @@ static enum attempt stopped_thread_use(struct search *search, struct tracee *tra
 	if (!thread_read(program->process, tracee->tid, "status", status))
 		return NOT_NOW;
 	bool forgot = seccomp_applies(status) && interruption_forget_time_left(tracee);
-	if (tracee->signal || tracee->in_group_stop)
+	// An ignored signal breaks off a call only because the thread is traced.
+	if (tracee->in_group_stop ||
+	    (tracee->signal && !(status_ignored_signals(status) & SIGNAL_BIT(tracee->signal))))
 		return NOT_NOW;
 	bool allowed = seccomp_check(program->process, tracee, status, err);
 	if (allowed && forgot)
@@ -144,15 +148,14 @@ static enum attempt thread_consider(struct search *search, pid_t tid, enum distu
 	if (!thread_view_read(search->launch->program->process, tid, &view) ||
 	    is_rejected(search, tid, &view))
 		return NOT_NOW;
-	enum disturbance disturbance =
-		view_disturbance(search->launch->program->process, tid, &view);
+	enum disturbance disturbance = view_disturbance(search->launch->program, tid, &view);
 	if (disturbance > allowed) {
 		*most = disturbance;
 		return NOT_NOW;
 	}
 	if (disturbance == DISTURBS_TRANSFER && !judge_can_finish(search->launch->judge, &view))
 		return NOT_NOW;
-	if (search->round < ROUNDS_BEFORE_PARENTS &&
+	if (!search->alone && search->round < ROUNDS_BEFORE_PARENTS &&
 	    stop_may_wake_others(search->launch->program->process, tid))
 		return NOT_NOW;
 	return thread_try(search, tid, &view, disturbance == DISTURBS_TIMEOUT, err);
@@ -164,8 +167,8 @@ static enum attempt round_run(struct search *search, struct profattach_error *er
 	SCOPED_BYTES struct bytes tids = { 0 };
 	SCOPED_BYTES struct bytes later = { 0 };
 	(void)process_threads(launch->program->process, &tids);
-	bool alone = BYTES_COUNT(pid_t, &tids) == 1;
-	if (!errand_make_ready(launch, alone, err))
+	search->alone = BYTES_COUNT(pid_t, &tids) == 1;
+	if (!errand_make_ready(launch, search->alone, err))
 		return FAILED;
 	// While the main thread is traced, a signal that the process ignores wakes another.
 	pid_t main_tid = launch->program->process->pid;
@@ -174,7 +177,7 @@ static enum attempt round_run(struct search *search, struct profattach_error *er
 			BYTES_APPEND(&later, struct candidate, *tid, DISTURBS_NOTHING);
 	BYTES_APPEND(&later, struct candidate, main_tid, DISTURBS_NOTHING);
 	// Another thread could cancel one that waits in the stub, which would skip its cleanups.
-	enum disturbance last = alone && search->round >= ROUNDS_BEFORE_TRANSFERS
+	enum disturbance last = search->alone && search->round >= ROUNDS_BEFORE_TRANSFERS
 					? DISTURBS_TRANSFER
 					: DISTURBS_TIMEOUT;
 	for (enum disturbance level = DISTURBS_NOTHING; level <= last; level++)

@@ -1,14 +1,19 @@
 // Asks a copy of a socket or terminal how many bytes a read of it waits for.
 #include "trigger/load/reading.h"
 
+#include "trigger/load/tracee.h"
+
 #include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <termios.h>
 
 enum {
-	GROUPS_FILE_MAX = 1 << 16
+	GROUPS_FILE_MAX = 1 << 16,
+	TERMINAL_CHUNK = 64 // Since Linux 5.11 a read waits for no more, whatever VMIN says.
 };
 
 // Copying a socket gives it the traffic class and priority of the copier's control groups.
@@ -25,28 +30,40 @@ static bool shares_network_groups(const struct process *process, pid_t tid)
 	return true;
 }
 
-enum disturbance read_disturbance(const struct process *process, pid_t tid, int number)
+static int socket_minimum(int copy)
+{
+	int type = 0, least = 1;
+	(void)getsockopt(copy, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) });
+	(void)getsockopt(copy, SOL_SOCKET, SO_RCVLOWAT, &least, &(socklen_t){ sizeof(least) });
+	return type == SOCK_STREAM ? least : 1;
+}
+
+static int terminal_minimum(int copy)
+{
+	struct termios terminal;
+	// A pseudo-terminal's master, which alone has a number, shows its other end's settings.
+	if (tcgetattr(copy, &terminal) < 0 || terminal.c_lflag & ICANON ||
+	    terminal.c_cc[VMIN] <= 1 || ioctl(copy, TIOCGPTN, &(unsigned){ 0 }) == 0)
+		return 1;
+	return terminal.c_cc[VTIME] ? READ_MINIMUM_OR_PAUSE
+				    : MIN(terminal.c_cc[VMIN], TERMINAL_CHUNK);
+}
+
+int read_minimum(const struct process *process, pid_t tid, int number)
 {
 	char path[64];
 	struct stat file;
 	(void)snprintf(path, sizeof(path), "task/%d/fd/%d", tid, number);
 	if (fstatat(process->dir_fd, path, &file, 0) < 0)
-		return DISTURBS_TIMEOUT;
+		return READ_MINIMUM_UNKNOWN;
 	bool is_socket = S_ISSOCK(file.st_mode);
 	if (!is_socket && !S_ISCHR(file.st_mode))
-		return DISTURBS_NOTHING;
+		return 1;
 	if (is_socket && !shares_network_groups(process, tid))
-		return DISTURBS_TIMEOUT;
+		return READ_MINIMUM_UNKNOWN;
 	SCOPED_FD int owner = (int)syscall(SYS_pidfd_open, process->pid, 0);
 	SCOPED_FD int copy = (int)syscall(SYS_pidfd_getfd, owner, number, 0);
 	if (copy < 0)
-		return DISTURBS_TIMEOUT;
-	int least = 1;
-	struct termios terminal;
-	if (is_socket)
-		(void)getsockopt(copy, SOL_SOCKET, SO_RCVLOWAT, &least,
-				 &(socklen_t){ sizeof(least) });
-	else if (tcgetattr(copy, &terminal) == 0 && !(terminal.c_lflag & ICANON))
-		least = terminal.c_cc[VMIN];
-	return least > 1 ? DISTURBS_RESULT : DISTURBS_NOTHING;
+		return READ_MINIMUM_UNKNOWN;
+	return is_socket ? socket_minimum(copy) : terminal_minimum(copy);
 }

@@ -1,7 +1,12 @@
 // Finds the reads that wait for more than their first byte, and that a stop would cut short.
 #pragma once
 
-#include "trigger/load/interrupted.h"
+#include "trigger/process/process.h"
 
-// For a thread that is blocked reading its descriptor `number`.
-enum disturbance read_disturbance(const struct process *process, pid_t tid, int number);
+enum {
+	READ_MINIMUM_UNKNOWN = -1,
+	READ_MINIMUM_OR_PAUSE = -2 // Several bytes, unless the input pauses first.
+};
+
+// How many bytes a read of the thread's descriptor `number` waits for, or one of the above.
+int read_minimum(const struct process *process, pid_t tid, int number);

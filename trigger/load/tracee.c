@@ -2,6 +2,7 @@
 #include "trigger/load/tracee.h"
 
 #include "common/clock.h"
+#include "common/signals.h"
 #include "trigger/process/checks.h"
 
 #include <fcntl.h>
@@ -42,6 +43,13 @@ bool thread_view_read(const struct process *process, pid_t tid, struct thread_vi
 uint64_t status_signals(const struct bytes *status, const char *key)
 {
 	return strtoull(process_status_field(status, key), NULL, 16);
+}
+
+uint64_t status_ignored_signals(const struct bytes *status)
+{
+	uint64_t by_default = SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) |
+			      SIGNAL_BIT(SIGWINCH);
+	return status_signals(status, "SigIgn") | (by_default & ~status_signals(status, "SigCgt"));
 }
 
 bool thread_check_untraced(const struct process *process, const struct bytes *status,

@@ -22,6 +22,9 @@ bool thread_view_read(const struct process *process, pid_t tid, struct thread_vi
 
 // A set of signals from a status file, such as "SigBlk".
 uint64_t status_signals(const struct bytes *status, const char *key);
+// The kernel drops these, unless they are blocked or the thread is traced. Then it queues them, and
+// may wake another thread.
+uint64_t status_ignored_signals(const struct bytes *status);
 
 struct tracee {
 	pid_t tid;
