@@ -144,14 +144,6 @@ void metadata_array(struct metadata_builder *row, const char *name, enum field_t
 	metadata_type(row, element, 0);
 }
 
-void metadata_fixed_array(struct metadata_builder *row, const char *name, enum field_type element,
-			  uint16_t count)
-{
-	metadata_name(row, name);
-	metadata_type(row, FIELD_FIXED_ARRAY, count);
-	metadata_type(row, element, 0);
-}
-
 void metadata_object_end(struct metadata_builder *row)
 {
 	row->failed = !among_fields(row) || row->depth == 1;

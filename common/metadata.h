@@ -89,8 +89,6 @@ void metadata_begin(struct metadata_builder *row, void *buffer, size_t capacity,
 // Wherever a type is FIELD_OBJECT, the fields up to metadata_object_end are that object's.
 void metadata_field(struct metadata_builder *row, const char *name, enum field_type type);
 void metadata_array(struct metadata_builder *row, const char *name, enum field_type element);
-void metadata_fixed_array(struct metadata_builder *row, const char *name, enum field_type element,
-			  uint16_t count);
 void metadata_object_end(struct metadata_builder *row);
 
 // The general form, for arrays of arrays and the like: a name, then types from the outermost in,

@@ -77,7 +77,9 @@ static void text_of_fixed_size_ends_at_its_first_zero(void **state)
 	(void)state;
 	struct seen seen;
 	struct metadata_builder row = begin();
-	metadata_fixed_array(&row, "name", FIELD_UTF16, 3);
+	metadata_name(&row, "name");
+	metadata_type(&row, FIELD_FIXED_ARRAY, 3);
+	metadata_type(&row, FIELD_UTF16, 0);
 
 	assert_true(visit(row, PAYLOAD("a\0\0\0z\0"), &seen));
 
@@ -155,7 +157,9 @@ static void a_row_needs_exactly_its_size(void **state)
 		SCOPED_FREE uint8_t *exact = malloc(size);
 		struct metadata_builder row;
 		metadata_begin(&row, exact, size, "P", 7, "e");
-		metadata_fixed_array(&row, "a", FIELD_U8, 3);
+		metadata_name(&row, "a");
+		metadata_type(&row, FIELD_FIXED_ARRAY, 3);
+		metadata_type(&row, FIELD_U8, 0);
 
 		size_t built = metadata_finish(&row, &(struct metadata_options){ .level = 4 });
 

@@ -185,7 +185,9 @@ void sample_write_every_type(struct sink sink)
 	metadata_field(&row, "absolute", FIELD_DATA_LOC);
 	metadata_type(&row, FIELD_U8, 0);
 	RAW("\x08\0\x03\0");
-	metadata_fixed_array(&row, "fixed", FIELD_U8, 3);
+	metadata_name(&row, "fixed");
+	metadata_type(&row, FIELD_FIXED_ARRAY, 3);
+	metadata_type(&row, FIELD_U8, 0);
 	RAW("\1\2\3");
 	SCALAR("bool32", FIELD_BOOL32, uint32_t, 1);
 	SCALAR("bool8", FIELD_BOOL8, uint8_t, 0);
