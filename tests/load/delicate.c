@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <pty.h>
@@ -132,32 +131,54 @@ static void bystander(void)
 	stay();
 }
 
-// A read that must wait for LEAST bytes. If it can be finished, it has the first of them already.
+// A read that has the first of the LEAST bytes that it waits for.
 static void least_read(const char *mode)
 {
-	if (strstr(mode, "terminal")) {
+	if (IS("terminal")) {
 		struct termios raw = { 0 };
 		cfmakeraw(&raw);
 		raw.c_cc[VMIN] = LEAST;
-		raw.c_cc[VTIME] = IS("terminal-timed") ? UCHAR_MAX : 0;
 		CHECK(openpty(&ends[1], &ends[0], NULL, &raw, NULL) == 0);
 	} else {
-		CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) &&
-		      !setsockopt(ends[0], SOL_SOCKET, SO_RCVLOWAT, &(int){ LEAST }, sizeof(int)));
+		CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
 	}
-	ssize_t first = IS("low-water") || IS("terminal");
-	CHECK(write(ends[1], data, (size_t)first) == first);
+	if (strstr(mode, "low-water"))
+		CHECK(!setsockopt(ends[0], SOL_SOCKET, SO_RCVLOWAT, &(int){ LEAST }, sizeof(int)));
+	CHECK(write(ends[1], data, 1) == 1);
 	if (fork() == 0) {
 		stay();
-		_exit(write(ends[1], data, (size_t)(LEAST - first)) < 0);
+		_exit(write(ends[1], data, LEAST - 1) < 0);
 	}
 	char control[64];
-	struct msghdr message = { .msg_iov = &(struct iovec){ data, sizeof(data) },
+	struct msghdr message = { .msg_iov = &(struct iovec){ data, LEAST },
 				  .msg_iovlen = 1,
-				  .msg_control = control,
-				  .msg_controllen = sizeof(control) };
-	CHECK((IS("control") ? recvmsg(ends[0], &message, 0) : read(ends[0], data, sizeof(data))) ==
-	      LEAST);
+				  .msg_control = IS("waitall-control") ? control : NULL,
+				  .msg_controllen = IS("waitall-control") ? sizeof(control) : 0 };
+	CHECK((strstr(mode, "waitall") ? recvmsg(ends[0], &message, MSG_WAITALL)
+				       : read(ends[0], data, LEAST)) == LEAST);
+}
+
+// From its input, a socket whose peer has a name longer than the room for it.
+static void receive_with_address(void)
+{
+	static const char zeros[sizeof(struct sockaddr_storage)];
+	struct {
+		struct sockaddr address;
+		char after[sizeof(zeros)];
+	} room = { 0 };
+	socklen_t size = sizeof(room.address);
+	say("ready");
+	CHECK(recvfrom(STDIN_FILENO, data, 2, MSG_WAITALL, &room.address, &size) == 2);
+	CHECK(size > sizeof(room.address) && memcmp(room.after, zeros, sizeof(zeros)) == 0);
+}
+
+// To its input, a socket whose peer hangs up half way.
+static void send_to_the_end(const char *mode)
+{
+	say("ready");
+	ssize_t sent = IS("hang-up-send") ? send(STDIN_FILENO, data, sizeof(data), 0)
+					  : write(STDIN_FILENO, data, sizeof(data));
+	CHECK(sent > 0 && sent < (ssize_t)sizeof(data));
 }
 
 static void descriptors_count_on(void)
@@ -183,8 +204,12 @@ int main(int argc, char **argv)
 		cancel();
 	} else if (IS("bystander")) {
 		bystander();
-	} else if (IS("low-water") || IS("control") || strstr(mode, "terminal")) {
+	} else if (IS("low-water") || IS("terminal") || strstr(mode, "waitall-")) {
 		least_read(mode);
+	} else if (IS("address")) {
+		receive_with_address();
+	} else if (strstr(mode, "hang-up")) {
+		send_to_the_end(mode);
 	} else if (IS("descriptors")) {
 		descriptors_count_on();
 	} else {

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -14,8 +15,8 @@ DELICATE, PLACED = program("load_delicate"), program("load_placed")
 OWNER = 61001
 
 
-def blocked(spawn, *command):
-    target = start(spawn, *command)
+def blocked(spawn, *command, **options):
+    target = start(spawn, *command, **options)
     await_blocked(target.pid)
     return target
 
@@ -52,8 +53,8 @@ def test_data_below_a_coroutines_stack_is_kept(spawn):
     assert target.ask() == "ok"
 
 
-@pytest.mark.parametrize("mode", ["inner-context", "inner-handler", "cancel", "control",
-                                  "terminal-timed"])
+@pytest.mark.parametrize("mode", ["inner-context", "inner-handler", "cancel", "low-water",
+                                  "terminal", "waitall-low-water", "waitall-control"])
 def test_a_transfer_that_cannot_be_used_is_left_whole(spawn, mode):
     target = blocked(spawn, DELICATE, mode)
     done = profattach("attach", target.pid, PROFILER, "--timeout", "500ms", status=6)
@@ -61,16 +62,32 @@ def test_a_transfer_that_cannot_be_used_is_left_whole(spawn, mode):
     assert target.ask() == "ok"
 
 
-@pytest.mark.parametrize("mode", ["low-water", "terminal"])
-def test_a_read_that_has_part_of_its_minimum_goes_on_to_the_rest(spawn, mode):
-    target = blocked(spawn, DELICATE, mode)
-    attach(target.pid)
-    assert target.ask() == "ok"
+def test_a_finished_receive_writes_no_address_past_its_room(spawn):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.bind(f"\0profattach-test-{os.getpid():064}")
+        ours.send(b"1")
+        target = blocked(spawn, DELICATE, "address", stdin=theirs)
+        attach(target.pid)
+        ours.send(b"2")
+        assert target.line() == "ok"
 
 
-def test_an_ignored_signal_that_stops_the_thread_first_cuts_no_read_short(spawn, need):
+@pytest.mark.parametrize("mode", ["hang-up-write", "hang-up-send"])
+def test_a_peer_that_hangs_up_during_the_load_raises_no_sigpipe(spawn, mode):
+    for _ in range(10):
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            target = blocked(spawn, DELICATE, mode, stdin=theirs)
+            trigger = spawn(CLI, "attach", target.pid, PROFILER, stderr=subprocess.DEVNULL)
+            while threads(target.pid) == 1 and trigger.poll() is None:
+                pass
+        assert target.line() == "ok"
+
+
+def test_an_ignored_signal_that_stops_the_thread_first_cuts_no_write_short(spawn, need):
     """A slowed tracer leaves time for one between seizing the thread and interrupting it."""
-    target = blocked(spawn, DELICATE, "low-water")
+    target = blocked(spawn, program("load_blocked"), "write")
     trigger = spawn(need("strace"), "-f", "-o", "/dev/null", "--trace=ptrace",
                     "--inject=ptrace:delay_exit=20ms",
                     CLI, "attach", target.pid, PROFILER, *PATIENT)
@@ -79,13 +96,20 @@ def test_an_ignored_signal_that_stops_the_thread_first_cuts_no_read_short(spawn,
     assert (trigger.returncode, target.ask()) == (0, "ok")
 
 
-@pytest.mark.parametrize("mode", ["read", "readv", "recvmsg", "terminal", "master", "datagram",
-                                  "sendfile"])
-def test_a_call_that_is_woken_half_way_ends_whole(spawn, mode):
-    for _ in range(20):
-        with start(spawn, program("load_trickle"), mode) as target:
-            done = attach(target.pid, status=None)
-            assert (target.ask(), done.returncode) == ("ok", 0), done.stderr
+@pytest.mark.parametrize("mode", ["low-water", "terminal", "sendfile"])
+def test_a_thread_that_is_awake_half_way_through_a_call_is_not_stopped(spawn, mode):
+    target = start(spawn, program("load_trickle"), mode)
+    for _ in range(3):
+        done = profattach("attach", target.pid, PROFILER, "--timeout", "300ms", status=6)
+        assert "cannot be interrupted" in done.stderr
+    assert target.ask() == "ok"
+
+
+@pytest.mark.parametrize("mode", ["master", "datagram"])
+def test_a_minimum_that_does_not_apply_to_a_read_is_no_obstacle(spawn, mode):
+    target = start(spawn, program("load_trickle"), mode)
+    attach(target.pid)
+    assert target.ask() == "ok"
 
 
 def test_thread_sanitizer_is_named(spawn, need):

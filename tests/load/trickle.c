@@ -9,12 +9,12 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 
 enum {
 	RECORD = 50,
 	FILE_SIZE = 1 << 20,
-	PERIOD = 251
+	PERIOD = 251,
+	PACE_US = 200
 };
 
 static uint8_t data[FILE_SIZE];
@@ -36,35 +36,28 @@ static void ends_open(const char *mode)
 	theirs = ends[1];
 }
 
-// The peer sends a record only when asked, so a call that waits for too much waits for ever.
 static void records_send(size_t size)
 {
 	while (read(theirs, data, RECORD) > 0)
-		for (size_t i = 0; i < size; i++, usleep(1))
+		for (size_t i = 0; i < size; i++, usleep(PACE_US))
 			CHECK(write(theirs, &(uint8_t){ (uint8_t)(data[0] + i) }, 1) == 1);
 }
 
-static void record_receive(const char *mode, size_t size)
+static void record_receive(size_t size)
 {
 	static uint8_t turn;
 	uint8_t question[RECORD] = { ++turn };
 	CHECK(write(ours, question, RECORD) == RECORD);
-	struct iovec parts[] = { { data, 7 }, { data + 7, RECORD } };
-	ssize_t got =
-		IS("readv") ? readv(ours, parts, 2)
-		: IS("recvmsg")
-			? recvmsg(ours, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 }, 0)
-			: read(ours, data, sizeof(data));
-	CHECK(got == (ssize_t)size);
+	CHECK(read(ours, data, sizeof(data)) == (ssize_t)size);
 	for (size_t i = 0; i < size; i++)
 		CHECK(data[i] == (uint8_t)(turn + i));
 }
 
 static void files_receive(void)
 {
-	uint8_t part[4096];
+	uint8_t part[16 << 10];
 	for (size_t at = 0; recv(theirs, part, sizeof(part), MSG_WAITALL) == sizeof(part);
-	     at = (at + sizeof(part)) % FILE_SIZE)
+	     at = (at + sizeof(part)) % FILE_SIZE, usleep(PACE_US))
 		CHECK(memcmp(part, data + at, sizeof(part)) == 0);
 }
 
@@ -97,7 +90,7 @@ int main(int argc, char **argv)
 		if (IS("sendfile"))
 			file_send(file);
 		else
-			record_receive(mode, size);
+			record_receive(size);
 	say("ok");
 	return 0;
 }

@@ -46,14 +46,13 @@ static bool runner_is_clear(const struct launch *launch, struct runner *runner)
 {
 	const struct process *process = launch->program->process;
 	struct thread_view view;
-	SCOPED_BYTES struct bytes times = { 0 };
 	if (!thread_view_read(process, runner->tid, &view))
 		return true;
 	if (!view.running)
 		return !judge_is_forking(launch->judge, &launch->stub, &view);
-	if (!thread_read(process, runner->tid, "schedstat", &times))
+	uint64_t cpu_ns;
+	if (!thread_cpu_read(process, runner->tid, &cpu_ns))
 		return true;
-	uint64_t cpu_ns = strtoull((char *)times.data, NULL, 10);
 	if (!runner->cpu_ns)
 		runner->cpu_ns = cpu_ns;
 	return cpu_ns - runner->cpu_ns > HANDLERS_CPU_NS;

@@ -11,6 +11,7 @@ enum disturbance {
 	DISTURBS_TIMEOUT,  // Its timeout may start again, or it cannot be told what would happen.
 	DISTURBS_TRANSFER, // The stub may have to finish its read or write.
 	DISTURBS_RESULT,   // It could fail or come back short: never stop it.
+	DISTURBS_PIECES,   // The same, and it wakes for each piece that it moves.
 };
 
 enum disturbance view_disturbance(const struct program *program, pid_t tid,

@@ -39,17 +39,16 @@ static enum disturbance transfer_disturbance(const struct program *program, pid_
 					     const struct transfer *transfer,
 					     const uint64_t *arguments)
 {
-	if (transfer->receives && !(transfer_flags(transfer, arguments) & MSG_WAITALL)) {
+	if (transfer->receives) {
+		// A second call could wait for that many bytes anew, and so for ever.
 		int least = read_minimum(program->process, tid, (int)arguments[0]);
-		if (least == READ_MINIMUM_UNKNOWN)
-			return DISTURBS_TIMEOUT;
-		if (least == READ_MINIMUM_OR_PAUSE)
-			return DISTURBS_RESULT;
-		if (least <= 1)
-			return DISTURBS_NOTHING;
+		if (least > 1)
+			return DISTURBS_PIECES;
+		if (!(transfer_flags(transfer, arguments) & MSG_WAITALL))
+			return least < 0 ? DISTURBS_TIMEOUT : DISTURBS_NOTHING;
 	}
 	return transfer_can_go_on(program, transfer, arguments) ? DISTURBS_TRANSFER
-								: DISTURBS_RESULT;
+								: DISTURBS_PIECES;
 }
 
 static enum disturbance call_disturbance(const struct thread_view *view)
@@ -65,7 +64,11 @@ static enum disturbance call_disturbance(const struct thread_view *view)
 	case SYS_rt_sigtimedwait:
 		return arguments[2] ? DISTURBS_TIMEOUT : DISTURBS_NOTHING;
 	case SYS_io_getevents: // With more to wait for, it returns those that it has.
-		return arguments[1] <= 1 ? DISTURBS_TIMEOUT : DISTURBS_RESULT;
+		return arguments[1] <= 1 ? DISTURBS_TIMEOUT : DISTURBS_PIECES;
+	case SYS_recvmmsg:
+	case SYS_sendfile:
+	case SYS_sendmmsg:
+		return DISTURBS_PIECES;
 	case SYS_io_uring_enter: // Having submitted, it reports that and waits no more.
 		return arguments[1] ? DISTURBS_RESULT : DISTURBS_TIMEOUT;
 	case SYS_connect:
@@ -137,23 +140,16 @@ static void restart(struct tracee *tracee)
 	(void)tracee_set_registers(tracee, &tracee->registers);
 }
 
-static struct remainder remainder_find(const struct program *program, struct tracee *tracee)
+static struct remainder remainder_find(const struct program *program, const struct tracee *tracee)
 {
 	const struct user_regs_struct *r = &tracee->registers;
 	const uint64_t arguments[SYSCALL_ARGUMENTS] = {
 		r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9
 	};
 	const struct transfer *transfer = transfer_find((long)r->orig_rax);
-	if (!transfer || (long)r->rax <= 0)
-		return (struct remainder){ .number = -1 };
-	struct remainder rest =
-		transfer_remainder(program, tracee->tid, transfer, arguments, r->rax);
-	if (rest.number >= 0 && transfer->receives &&
-	    transfer_flags(transfer, arguments) & MSG_PEEK) {
-		restart(tracee);
-		rest.number = -1;
-	}
-	return rest;
+	return transfer && (long)r->rax > 0
+		       ? transfer_remainder(program, tracee->tid, transfer, arguments, r->rax)
+		       : (struct remainder){ .number = -1 };
 }
 
 static bool will_restart(const struct user_regs_struct *registers)

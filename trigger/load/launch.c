@@ -5,9 +5,12 @@
 #include "common/signals.h"
 #include "trigger/load/borrow.h"
 #include "trigger/load/seccomp.h"
+#include "trigger/load/watch.h"
 #include "trigger/process/checks.h"
 
 #define REJECTION_LIFE_NS (100 * NS_PER_MS)
+// How long threads that a stop disturbs more are left alone while a running one is watched.
+#define WATCH_PATIENCE_NS (50 * NS_PER_MS)
 
 enum {
 	ROUNDS_BEFORE_DETOURS = 3,
@@ -35,9 +38,11 @@ struct candidate {
 
 struct search {
 	const struct launch *launch;
-	struct bytes rejections, status;
+	struct bytes rejections, watches, status;
+	uint64_t patient_until_ns;
 	unsigned round;
-	bool alone; // The process had one thread when this round began.
+	bool watching; // This round met a running thread that cannot be judged yet.
+	bool alone;    // The process had one thread when this round began.
 	const char *objection;
 };
 
@@ -149,6 +154,11 @@ static enum attempt thread_consider(struct search *search, pid_t tid, enum distu
 	    is_rejected(search, tid, &view))
 		return NOT_NOW;
 	enum disturbance disturbance = view_disturbance(search->launch->program, tid, &view);
+	enum watch_verdict watched =
+		watch_look(&search->watches, search->launch->program->process, tid, disturbance);
+	search->watching |= watched == WATCH_UNDECIDED;
+	if (watched != WATCH_PASSED)
+		return NOT_NOW;
 	if (disturbance > allowed) {
 		*most = disturbance;
 		return NOT_NOW;
@@ -167,6 +177,7 @@ static enum attempt round_run(struct search *search, struct profattach_error *er
 	SCOPED_BYTES struct bytes tids = { 0 };
 	SCOPED_BYTES struct bytes later = { 0 };
 	(void)process_threads(launch->program->process, &tids);
+	search->watching = false;
 	search->alone = BYTES_COUNT(pid_t, &tids) == 1;
 	if (!errand_make_ready(launch, search->alone, err))
 		return FAILED;
@@ -180,7 +191,7 @@ static enum attempt round_run(struct search *search, struct profattach_error *er
 	enum disturbance last = search->alone && search->round >= ROUNDS_BEFORE_TRANSFERS
 					? DISTURBS_TRANSFER
 					: DISTURBS_TIMEOUT;
-	for (enum disturbance level = DISTURBS_NOTHING; level <= last; level++)
+	for (enum disturbance level = DISTURBS_NOTHING; level <= last; level++) {
 		FOR_EACH (struct candidate, next, &later) {
 			if (next->disturbance != level)
 				continue;
@@ -189,6 +200,10 @@ static enum attempt round_run(struct search *search, struct profattach_error *er
 			if (attempt != NOT_NOW || clock_now_ns() > launch->operation->deadline_ns)
 				return attempt;
 		}
+		if (search->watching && clock_now_ns() < search->patient_until_ns)
+			return NOT_NOW;
+	}
+	search->round++;
 	return NOT_NOW;
 }
 
@@ -197,7 +212,7 @@ static bool search_run(struct search *search, struct profattach_error *err)
 	const struct launch *launch = search->launch;
 	struct program *program = launch->program;
 	const struct process *process = program->process;
-	for (uint64_t pause_ns = 50 * NS_PER_US;; search->round++) {
+	for (uint64_t pause_ns = 50 * NS_PER_US;;) {
 		enum attempt attempt = round_run(search, err);
 		if (attempt != NOT_NOW)
 			return attempt == LAUNCHED;
@@ -221,9 +236,11 @@ static bool search_run(struct search *search, struct profattach_error *err)
 bool launch_errand(const struct launch *launch, struct profattach_error *err)
 {
 	struct search search = { .launch = launch,
+				 .patient_until_ns = clock_now_ns() + WATCH_PATIENCE_NS,
 				 .objection = "in system calls that cannot be interrupted" };
 	bool launched = search_run(&search, err);
 	bytes_release(&search.rejections);
+	bytes_release(&search.watches);
 	bytes_release(&search.status);
 	return launched;
 }

@@ -5,15 +5,13 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <termios.h>
 
 enum {
-	GROUPS_FILE_MAX = 1 << 16,
-	TERMINAL_CHUNK = 64 // Since Linux 5.11 a read waits for no more, whatever VMIN says.
+	GROUPS_FILE_MAX = 1 << 16
 };
 
 // Copying a socket gives it the traffic class and priority of the copier's control groups.
@@ -45,8 +43,7 @@ static int terminal_minimum(int copy)
 	if (tcgetattr(copy, &terminal) < 0 || terminal.c_lflag & ICANON ||
 	    terminal.c_cc[VMIN] <= 1 || ioctl(copy, TIOCGPTN, &(unsigned){ 0 }) == 0)
 		return 1;
-	return terminal.c_cc[VTIME] ? READ_MINIMUM_OR_PAUSE
-				    : MIN(terminal.c_cc[VMIN], TERMINAL_CHUNK);
+	return terminal.c_cc[VMIN];
 }
 
 int read_minimum(const struct process *process, pid_t tid, int number)
@@ -55,15 +52,15 @@ int read_minimum(const struct process *process, pid_t tid, int number)
 	struct stat file;
 	(void)snprintf(path, sizeof(path), "task/%d/fd/%d", tid, number);
 	if (fstatat(process->dir_fd, path, &file, 0) < 0)
-		return READ_MINIMUM_UNKNOWN;
+		return -1;
 	bool is_socket = S_ISSOCK(file.st_mode);
 	if (!is_socket && !S_ISCHR(file.st_mode))
 		return 1;
 	if (is_socket && !shares_network_groups(process, tid))
-		return READ_MINIMUM_UNKNOWN;
+		return -1;
 	SCOPED_FD int owner = (int)syscall(SYS_pidfd_open, process->pid, 0);
 	SCOPED_FD int copy = (int)syscall(SYS_pidfd_getfd, owner, number, 0);
 	if (copy < 0)
-		return READ_MINIMUM_UNKNOWN;
+		return -1;
 	return is_socket ? socket_minimum(copy) : terminal_minimum(copy);
 }

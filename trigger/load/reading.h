@@ -3,10 +3,5 @@
 
 #include "trigger/process/process.h"
 
-enum {
-	READ_MINIMUM_UNKNOWN = -1,
-	READ_MINIMUM_OR_PAUSE = -2 // Several bytes, unless the input pauses first.
-};
-
-// How many bytes a read of the thread's descriptor `number` waits for, or one of the above.
+// How many bytes a read of the thread's descriptor `number` waits for; -1 if that cannot be told.
 int read_minimum(const struct process *process, pid_t tid, int number);

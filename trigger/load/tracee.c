@@ -40,6 +40,15 @@ bool thread_view_read(const struct process *process, pid_t tid, struct thread_vi
 	return true;
 }
 
+bool thread_cpu_read(const struct process *process, pid_t tid, uint64_t *ns_out)
+{
+	SCOPED_BYTES struct bytes times = { 0 };
+	if (!thread_read(process, tid, "schedstat", &times))
+		return false;
+	*ns_out = strtoull((char *)times.data, NULL, 10);
+	return true;
+}
+
 uint64_t status_signals(const struct bytes *status, const char *key)
 {
 	return strtoull(process_status_field(status, key), NULL, 16);

@@ -19,6 +19,8 @@ struct thread_view {
 // Reads a file of the thread's folder, like process_read.
 bool thread_read(const struct process *process, pid_t tid, const char *name, struct bytes *out);
 bool thread_view_read(const struct process *process, pid_t tid, struct thread_view *view_out);
+// The time that it has run. False if the kernel does not keep count.
+bool thread_cpu_read(const struct process *process, pid_t tid, uint64_t *ns_out);
 
 // A set of signals from a status file, such as "SigBlk".
 uint64_t status_signals(const struct bytes *status, const char *key);

@@ -1,19 +1,16 @@
 // Works out the call that moves what an interrupted read or write had still to move.
 #include "trigger/load/transfer.h"
 
-#include "trigger/load/reading.h"
+#include "trigger/load/seccomp.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/major.h>
-#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
-
-#define ALL_BYTES UINT64_MAX
 
 const struct transfer *transfer_find(long number)
 {
@@ -22,7 +19,6 @@ const struct transfer *transfer_find(long number)
 		{ SYS_writev, TRANSFER_VECTOR },
 		{ SYS_sendto, TRANSFER_BUFFER, 3 },
 		{ SYS_sendmsg, TRANSFER_MESSAGE, 2 },
-		{ SYS_sendfile, TRANSFER_FILE },
 		{ SYS_read, TRANSFER_BUFFER, 0, true },
 		{ SYS_readv, TRANSFER_VECTOR, 0, true },
 		{ SYS_recvfrom, TRANSFER_BUFFER, 3, true },
@@ -43,6 +39,10 @@ uint64_t transfer_flags(const struct transfer *transfer, const uint64_t *argumen
 bool transfer_can_go_on(const struct program *program, const struct transfer *transfer,
 			const uint64_t *arguments)
 {
+	if (transfer_flags(transfer, arguments) &
+	    (MSG_PEEK | MSG_OOB | MSG_ZEROCOPY | MSG_FASTOPEN))
+		return false;
+	// The descriptors that come with the rest would be lost.
 	struct msghdr message;
 	return transfer->number != SYS_recvmsg ||
 	       (program_read(program, arguments[1], &message, sizeof(message)) &&
@@ -56,40 +56,43 @@ static bool is_stream_socket(const char *path)
 	return strstr(protocol, "TCP") || strstr(protocol, "STREAM");
 }
 
-// How many bytes the call, left alone, would have moved before it returned. 0 if it need not wait.
-static uint64_t bytes_awaited(const struct process *process, pid_t tid,
-			      const struct transfer *transfer, const uint64_t *arguments)
+enum peer {
+	PEER_HASTY, // The call need not have waited for all its bytes.
+	PEER_SOCKET,
+	PEER_OTHER
+};
+
+static enum peer peer_find(const struct process *process, pid_t tid,
+			   const struct transfer *transfer, const uint64_t *arguments)
 {
 	if (transfer->number == SYS_getrandom)
-		return ALL_BYTES;
+		return PEER_OTHER;
 	char path[64];
 	SCOPED_BYTES struct bytes details = { 0 };
 	(void)snprintf(path, sizeof(path), "fdinfo/%d", (int)arguments[0]);
 	uint64_t flags = transfer_flags(transfer, arguments);
 	if (flags & MSG_DONTWAIT || !thread_read(process, tid, path, &details) ||
 	    strtoul(process_status_field(&details, "flags"), NULL, 8) & O_NONBLOCK)
-		return 0;
+		return PEER_HASTY;
 	struct stat file;
 	(void)snprintf(path, sizeof(path), "/proc/%d/fd/%d", tid, (int)arguments[0]);
 	if (stat(path, &file) < 0)
-		return 0;
-	if (transfer->shape == TRANSFER_FILE) // Into a pipe, it stops when that is full.
-		return S_ISSOCK(file.st_mode) ? ALL_BYTES : 0;
+		return PEER_HASTY;
+	if (S_ISSOCK(file.st_mode))
+		return !transfer->receives || (flags & MSG_WAITALL && is_stream_socket(path))
+			       ? PEER_SOCKET
+			       : PEER_HASTY;
 	if (!transfer->receives)
-		return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || S_ISCHR(file.st_mode)
-			       ? ALL_BYTES
-			       : 0;
-	if (S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR)
-		return minor(file.st_rdev) < 10 ? ALL_BYTES : 0; // Not kmsg.
-	if (flags & MSG_WAITALL && is_stream_socket(path))
-		return ALL_BYTES;
-	int least = read_minimum(process, tid, (int)arguments[0]);
-	return (uint64_t)MAX(least, 0);
+		return S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode) ? PEER_OTHER : PEER_HASTY;
+	// Such as /dev/zero and /dev/urandom, but not /dev/kmsg.
+	return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR && minor(file.st_rdev) < 10
+		       ? PEER_OTHER
+		       : PEER_HASTY;
 }
 
-// Appends the part of the call's buffers that lies in `wanted`, counted in bytes through them all.
-static void buffers_cut(const struct program *program, const struct transfer *transfer,
-			const uint64_t *arguments, struct range wanted, struct bytes *parts)
+// Appends what is left of the call's buffers after `done` bytes.
+static void buffers_left(const struct program *program, const struct transfer *transfer,
+			 const uint64_t *arguments, uint64_t done, struct bytes *left)
 {
 	struct iovec buffers[IOV_MAX];
 	struct msghdr message = { .msg_iov = (void *)arguments[1], .msg_iovlen = arguments[2] };
@@ -104,45 +107,57 @@ static void buffers_cut(const struct program *program, const struct transfer *tr
 				 message.msg_iovlen * sizeof(buffers[0]))) {
 		return;
 	}
-	uint64_t at = 0;
-	for (size_t i = 0; i < message.msg_iovlen; at += buffers[i++].iov_len) {
-		uint64_t start = MAX(at, wanted.start);
-		uint64_t end = MIN(at + buffers[i].iov_len, wanted.end);
-		if (start < end)
-			BYTES_APPEND(parts, struct iovec,
-				     (void *)((uintptr_t)buffers[i].iov_base + (start - at)),
-				     end - start);
+	for (size_t i = 0; i < message.msg_iovlen; i++) {
+		uint64_t skipped = done < buffers[i].iov_len ? done : buffers[i].iov_len;
+		done -= skipped;
+		if (skipped < buffers[i].iov_len)
+			BYTES_APPEND(left, struct iovec,
+				     (void *)((uintptr_t)buffers[i].iov_base + skipped),
+				     buffers[i].iov_len - skipped);
 	}
+}
+
+// A send that has moved some bytes raises no SIGPIPE, so the second call must not. A write has no
+// flag for that, and a seccomp filter might kill for any other call than the program's own.
+static const struct transfer *quiet_send_choose(const struct process *process, pid_t tid,
+						const struct transfer *transfer,
+						uint64_t *arguments)
+{
+	uint64_t flags = transfer_flags(transfer, arguments) | MSG_NOSIGNAL;
+	SCOPED_BYTES struct bytes status = { 0 };
+	if (!transfer->flags_argument && thread_read(process, tid, "status", &status) &&
+	    !seccomp_applies(&status))
+		transfer = transfer_find(SYS_sendmsg);
+	if (transfer->flags_argument)
+		arguments[transfer->flags_argument] = flags;
+	return transfer;
 }
 
 struct remainder transfer_remainder(const struct program *program, pid_t tid,
 				    const struct transfer *transfer, const uint64_t *arguments,
 				    uint64_t done)
 {
-	struct remainder rest = { .number = -1,
-				  .has_message = transfer->shape == TRANSFER_MESSAGE };
+	struct remainder rest = { .number = -1 };
+	buffers_left(program, transfer, arguments, done, &rest.vector);
+	enum peer peer = rest.vector.size && transfer_can_go_on(program, transfer, arguments)
+				 ? peer_find(program->process, tid, transfer, arguments)
+				 : PEER_HASTY;
+	if (peer == PEER_HASTY)
+		return rest;
 	memcpy(rest.arguments, arguments, sizeof(rest.arguments));
-	// A read asks for no more than it was waiting for, as it would wait for its minimum anew.
-	const struct range wanted = { done,
-				      bytes_awaited(program->process, tid, transfer, arguments) };
-	if (wanted.end <= done || !transfer_can_go_on(program, transfer, arguments))
-		return rest;
-	if (transfer->shape == TRANSFER_FILE) {
-		rest.arguments[3] -= done;
-		rest.number = rest.arguments[3] ? transfer->number : -1;
-		return rest;
-	}
-	buffers_cut(program, transfer, arguments, wanted, &rest.vector);
-	if (!rest.vector.size)
-		return rest;
+	if (peer == PEER_SOCKET && !transfer->receives)
+		transfer = quiet_send_choose(program->process, tid, transfer, rest.arguments);
+	// The sender's address is there already, and its length no longer tells the room for it.
+	if (transfer->number == SYS_recvfrom)
+		rest.arguments[4] = rest.arguments[5] = 0;
 	rest.number = transfer->number;
+	rest.has_message = transfer->shape == TRANSFER_MESSAGE;
 	if (transfer->shape == TRANSFER_VECTOR)
 		rest.arguments[2] = BYTES_COUNT(struct iovec, &rest.vector);
 	if (transfer->shape == TRANSFER_BUFFER) {
-		const struct iovec *part = BYTES_ITEMS(struct iovec, &rest.vector);
 		uint64_t *buffer = rest.arguments + (transfer->number != SYS_getrandom);
-		buffer[0] = (uintptr_t)part->iov_base;
-		buffer[1] = part->iov_len;
+		buffer[0] += done;
+		buffer[1] -= done;
 		rest.vector.size = 0;
 	}
 	return rest;

@@ -8,8 +8,7 @@ struct transfer {
 	enum {
 		TRANSFER_BUFFER,
 		TRANSFER_VECTOR,
-		TRANSFER_MESSAGE,
-		TRANSFER_FILE
+		TRANSFER_MESSAGE
 	} shape;
 	int flags_argument; // 0 when it has none.
 	bool receives;
@@ -19,7 +18,7 @@ struct transfer {
 const struct transfer *transfer_find(long number);
 uint64_t transfer_flags(const struct transfer *transfer, const uint64_t *arguments);
 
-// A second call could not hand back the descriptors or other control data that come with the rest.
+// Whether a second call could stand in for the rest of this one.
 bool transfer_can_go_on(const struct program *program, const struct transfer *transfer,
 			const uint64_t *arguments);
 
