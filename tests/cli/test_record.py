@@ -187,3 +187,11 @@ def test_an_installation_with_spaces_in_its_path_works(installed):
     cli = shutil.copytree(installed, "my tools", symlinks=True) + "/bin/profattach"
     profattach("record", "-o", "t.nettrace", "--", program("cpu_threads"), "late", cli=cli)
     assert total(folded("t.nettrace"), "worker")
+
+
+def test_a_held_descendant_that_is_slow_to_start_recording_is_waited_for():
+    done = profattach("record", "-e", f"{program('load_profiler.so')},cpu", "--timeout", "30s",
+                      "-o", "t.nettrace", "--", "sh", "-c",
+                      f"SLOW_ATTACH=1 {program('dotnet_native_parts')}; true")
+    assert "not being recorded" not in done.stderr
+    assert total(folded("t.nettrace"), "in_the_child") > 0

@@ -1,6 +1,7 @@
 """What the end-to-end tests and benchmarks share."""
 
 import json
+import logging
 import os
 import select
 import signal
@@ -32,6 +33,7 @@ def profattach(*arguments, status=0, prefix=(), cli=CLI, timeout=DEADLINE, **opt
     """Runs the command and checks its exit status, unless that is None."""
     done = subprocess.run([str(word) for word in (*prefix, cli, *arguments)], timeout=timeout,
                           capture_output=True, text=True, errors="replace", **options)
+    logging.info("%s said: %s", arguments, done.stderr)  # Shown if the test fails later on.
     assert status in (None, done.returncode), f"{arguments} gave {done.returncode}: {done.stderr}"
     return done
 

@@ -6,7 +6,8 @@
 
 #include <poll.h>
 
-// One process must not keep the others' buffers waiting for long.
+// One process must not keep the others' buffers waiting for long. One that is held at the gate gets
+// the whole timeout: its agent is alive, and only a busy machine makes it slow.
 #define DESCENDANT_TIMEOUT_NS (3 * NS_PER_S)
 #define ADOPTING_SLICE_NS (50 * NS_PER_MS)
 enum {
@@ -33,19 +34,20 @@ static struct member *member_add(struct roster *roster, pid_t pid)
 	return member;
 }
 
-static bool join(struct roster *roster, struct member *member, enum link_absence absence,
+static bool join(struct roster *roster, struct member *member, bool held,
 		 struct profattach_error *err)
 {
 	const struct plan *plan = roster->plan;
 	struct operation operation = *roster->operation;
 	if (member != roster->members) {
 		operation.notice = NULL;
-		if (operation.timeout_ns > DESCENDANT_TIMEOUT_NS)
+		if (!held && operation.timeout_ns > DESCENDANT_TIMEOUT_NS)
 			operation.timeout_ns = DESCENDANT_TIMEOUT_NS;
 	}
 	operation = operation_restart(&operation);
 	if (!member_join(member, plan, roster->drain,
-			 plan->options->no_load ? LINK_REQUIRED : absence, &operation, err))
+			 held || plan->options->no_load ? LINK_REQUIRED : LINK_LOAD, &operation,
+			 err))
 		return false;
 	roster->joined += !member->counted;
 	member->counted = true;
@@ -53,10 +55,10 @@ static bool join(struct roster *roster, struct member *member, enum link_absence
 }
 
 // The recording goes on without it, and says so.
-static void join_or_tell(struct roster *roster, struct member *member, enum link_absence absence)
+static void join_or_tell(struct roster *roster, struct member *member, bool held)
 {
 	struct profattach_error err;
-	if (join(roster, member, absence, &err) || err.cause == PROFATTACH_NO_PROCESS ||
+	if (join(roster, member, held, &err) || err.cause == PROFATTACH_NO_PROCESS ||
 	    err.os_errno == ECANCELED || process_has_ended(&member->process))
 		return;
 	if (++roster->left_out <= LEFT_OUT_NOTICES_MAX)
@@ -71,7 +73,7 @@ bool roster_begin(struct roster *roster, pid_t pid, struct profattach_error *err
 		roster->members->retry_ns = clock_now_ns() + 2 * NS_PER_S;
 		roster->members->due = true;
 	}
-	return roster->members && (roster->gate || join(roster, roster->members, LINK_LOAD, err));
+	return roster->members && (roster->gate || join(roster, roster->members, false, err));
 }
 
 static bool was_launched_by_us(const struct roster *roster, pid_t pid)
@@ -99,8 +101,8 @@ bool roster_admit(struct roster *roster, struct profattach_error *err)
 		return true;
 	member_retire(member);
 	if (member == roster->members && !roster->joined)
-		return join(roster, member, LINK_REQUIRED, err);
-	join_or_tell(roster, member, LINK_REQUIRED);
+		return join(roster, member, true, err);
+	join_or_tell(roster, member, true);
 	return true;
 }
 
@@ -143,7 +145,7 @@ void roster_adopt(struct roster *roster)
 			continue;
 		member->due = false;
 		if (!member->source && !member->gone)
-			join_or_tell(roster, member, LINK_LOAD);
+			join_or_tell(roster, member, false);
 	}
 }
 
