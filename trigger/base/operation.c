@@ -11,6 +11,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
+// Most replies come sooner than a sleeping processor wakes, so it is kept awake for this long.
+#define REPLY_SPIN_NS (40 * NS_PER_US)
+
 enum {
 	SENT_FDS_MAX = 4
 };
@@ -120,13 +123,15 @@ bool operation_send(const struct operation *operation, int fd, const void *data,
 bool operation_receive(const struct operation *operation, int fd, void *data, size_t size,
 		       struct profattach_error *err)
 {
+	uint64_t sleep_from_ns = clock_now_ns() + REPLY_SPIN_NS;
 	for (size_t done = 0; done < size;) {
 		ssize_t got = recv(fd, (char *)data + done, size - done, MSG_DONTWAIT);
 		if (got > 0)
 			done += (size_t)got;
 		else if (got == 0 || (errno != EAGAIN && errno != EINTR))
 			return fail_hung_up(err);
-		else if (!operation_wait(operation, fd, POLLIN, "the process to answer", err))
+		else if (clock_now_ns() >= sleep_from_ns &&
+			 !operation_wait(operation, fd, POLLIN, "the process to answer", err))
 			return false;
 	}
 	return true;

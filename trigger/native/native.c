@@ -5,7 +5,6 @@
 #include "trigger/native/requests.h"
 
 #include <fcntl.h>
-#include <poll.h>
 
 static bool native_matches(const struct target *target)
 {
@@ -69,7 +68,6 @@ static bool version_confirm(struct version_memo *memo, const struct operation *o
 	struct profattach_error ignored;
 	if (memo->fd >= 0 &&
 	    operation_send(operation, memo->fd, &request, sizeof(request), NULL, 0, &ignored) &&
-	    operation_wait(operation, memo->fd, POLLIN, "the agent", &ignored) &&
 	    operation_receive(operation, memo->fd, &reply, sizeof(reply), &ignored) &&
 	    memcmp(&reply, memo->reply, sizeof(reply)) == 0)
 		return true;
