@@ -19,7 +19,7 @@ struct thread_view {
 // Reads a file of the thread's folder, like process_read.
 bool thread_read(const struct process *process, pid_t tid, const char *name, struct bytes *out);
 bool thread_view_read(const struct process *process, pid_t tid, struct thread_view *view_out);
-// The time that it has run. False if the kernel does not keep count.
+// The time that it had run at its last tick or switch.
 bool thread_cpu_read(const struct process *process, pid_t tid, uint64_t *ns_out);
 
 // A set of signals from a status file, such as "SigBlk".

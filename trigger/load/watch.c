@@ -30,6 +30,14 @@ static struct watch *watch_find(struct bytes *watches, const struct process *pro
 	return added;
 }
 
+// A kernel that keeps no count has no such file, or shows zeros in it.
+static bool has_run_enough(const struct process *process, const struct watch *watch)
+{
+	uint64_t cpu_ns;
+	return !thread_cpu_read(process, watch->tid, &cpu_ns) || !cpu_ns ||
+	       cpu_ns - watch->first_cpu_ns >= WATCH_CPU_NS;
+}
+
 enum watch_verdict watch_look(struct bytes *watches, const struct process *process, pid_t tid,
 			      enum disturbance seen)
 {
@@ -38,12 +46,10 @@ enum watch_verdict watch_look(struct bytes *watches, const struct process *proce
 	struct watch *watch = watch_find(watches, process, tid);
 	if (!watch)
 		return WATCH_SHUNNED;
-	uint64_t cpu_ns;
 	if (seen == DISTURBS_PIECES)
 		watch->verdict = WATCH_SHUNNED;
 	else if (watch->verdict == WATCH_UNDECIDED && ++watch->looks >= WATCH_LOOKS &&
-		 (!thread_cpu_read(process, tid, &cpu_ns) ||
-		  cpu_ns - watch->first_cpu_ns >= WATCH_CPU_NS))
+		 has_run_enough(process, watch))
 		watch->verdict = WATCH_PASSED;
 	return watch->verdict;
 }
