@@ -195,3 +195,11 @@ def test_a_held_descendant_that_is_slow_to_start_recording_is_waited_for():
                       f"SLOW_ATTACH=1 {program('dotnet_native_parts')}; true")
     assert "not being recorded" not in done.stderr
     assert total(folded("t.nettrace"), "in_the_child") > 0
+
+
+def test_a_short_timeout_does_not_let_a_command_slip_past_a_slow_recorder(need):
+    slowly = (need("strace"), "-o", "/dev/null", "--trace=accept4",
+              "--inject=accept4:delay_enter=1500ms")
+    done = profattach("record", "--timeout", "500ms", "-o", "t.nettrace", "--", "true",
+                      prefix=slowly, status=None)
+    assert done.returncode == 0 or "timed out" in done.stderr or "ran out" in done.stderr

@@ -82,9 +82,10 @@ class Process(subprocess.Popen):
 
     def line(self, deadline=DEADLINE):
         """The next line of its output, or "" at the end."""
-        text = b""
+        text, output = b"", select.poll()
+        output.register(self.stdout, select.POLLIN)
         while not text.endswith(b"\n"):
-            assert select.select([self.stdout], [], [], deadline)[0], f"{self.args} is silent"
+            assert output.poll(deadline * 1000), f"{self.args} is silent"
             if not (byte := self.stdout.read(1)):
                 break
             text += byte

@@ -157,9 +157,11 @@ static bool record_program(struct session *session, struct profattach_error *err
 			    "the command's own output would be mixed into the trace");
 	if (!destination_prepare(session, basename(invocation->program[0]), err))
 		return false;
+	// The hold outlasts any wait of ours, or the program could run on unrecorded.
 	const struct launch_options options = { .argv = invocation->program,
 						.runtime = cli_option(invocation, "runtime"),
-						.hold_ns = 2 * invocation->operation.timeout_ns,
+						.hold_ns = GATE_HOLD_NS +
+							   invocation->operation.timeout_ns,
 						.recording = &session->recording.options };
 	SCOPED_LAUNCH struct launch launch = LAUNCH_NONE;
 	bool recorded = launch_start(&options, &launch, err);
