@@ -22,6 +22,7 @@ def test_waits_show_their_true_callers_and_times_and_see_no_eintr(spawn, name, p
     await_recording(target.pid)
     timed = json.loads(target.ask())
     assert recorder.wait(DEADLINE) == 0 and timed.pop("disturbed") == 0
+    tail = timed.pop("tail")
 
     stacks = folded("wall.nettrace", "--measure", "wall")
     for function, times in timed.items():
@@ -30,7 +31,7 @@ def test_waits_show_their_true_callers_and_times_and_see_no_eintr(spawn, name, p
                      if f"waiter_main;{phase};{function}" in ";".join(stack)}
             leaf = f"[waiting in {CALLS[function]}]" if function in CALLS else None
             print(function, phase, total(found, leaf) / took)
-            assert total(found, leaf) == pytest.approx(took, rel=0.05)
+            assert total(found, leaf) == pytest.approx(took, abs=0.05 * took + (0 if leaf else tail))
     running = folded("wall.nettrace", "--measure", "running")
     assert total(running, "in_loop") > 0.9 * total(running)
 

@@ -15,13 +15,15 @@
 
 enum {
 	FIRST_MS = 1600,
-	SECOND_MS = 1100
+	SECOND_MS = 1100,
+	TAIL_CPU_MS = 40
 };
 
 static pthread_mutex_t mutexes[2] = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER };
 static pthread_barrier_t start;
 static int epoll_fd, pipe_fds[2];
 static atomic_int disturbed;
+static uint64_t longest_tail_ns;
 
 NOT_INLINED void in_epoll(int ms)
 {
@@ -49,11 +51,23 @@ NOT_INLINED void in_mutex(int ms)
 	disturbed += pthread_mutex_lock(&mutexes[ms == SECOND_MS]) != 0;
 }
 
-NOT_INLINED void in_loop(int ms)
+static void spin(clockid_t clock, uint64_t ms)
 {
-	for (uint64_t end_ns = clock_now_ns() + (uint64_t)ms * NS_PER_MS; clock_now_ns() < end_ns;)
+	for (uint64_t end_ns = clock_read_ns(clock) + ms * NS_PER_MS;
+	     clock_read_ns(clock) < end_ns;)
 		for (volatile int i = 0; i < 10000; i++)
 			;
+}
+
+// Its tail is sure to be sampled, so at most that much of its time goes to a later sample.
+NOT_INLINED void in_loop(int ms)
+{
+	spin(CLOCK_MONOTONIC, (uint64_t)ms);
+	uint64_t start_ns = clock_now_ns();
+	spin(CLOCK_THREAD_CPUTIME_ID, TAIL_CPU_MS);
+	uint64_t tail_ns = clock_now_ns() - start_ns;
+	if (tail_ns > longest_tail_ns)
+		longest_tail_ns = tail_ns;
 }
 
 static struct waiter {
@@ -114,6 +128,7 @@ int main(void)
 		printf("%s\"%s\": [%" PRIu64 ", %" PRIu64 "], ", i ? "" : "{", waiters[i].name,
 		       waiters[i].first_ns / NS_PER_US, waiters[i].second_ns / NS_PER_US);
 	}
-	printf("\"disturbed\": %d}\n", disturbed);
+	printf("\"tail\": %" PRIu64 ", \"disturbed\": %d}\n", longest_tail_ns / NS_PER_US,
+	       disturbed);
 	return 0;
 }
