@@ -31,7 +31,8 @@ def test_waits_show_their_true_callers_and_times_and_see_no_eintr(spawn, name, p
                      if f"waiter_main;{phase};{function}" in ";".join(stack)}
             leaf = f"[waiting in {CALLS[function]}]" if function in CALLS else None
             print(function, phase, total(found, leaf) / took)
-            assert total(found, leaf) == pytest.approx(took, abs=0.05 * took + (0 if leaf else tail))
+            assert total(found, leaf) == pytest.approx(
+                took, abs=0.05 * took + (0 if leaf else tail))
     running = folded("wall.nettrace", "--measure", "running")
     assert total(running, "in_loop") > 0.9 * total(running)
 
