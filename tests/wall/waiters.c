@@ -2,6 +2,7 @@
 // waits once in `first_phase` and once in `second_phase`; then their own timings are printed as
 // JSON.
 #include "common/clock.h"
+#include "tests/cpu/burn.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -51,20 +52,14 @@ NOT_INLINED void in_mutex(int ms)
 	disturbed += pthread_mutex_lock(&mutexes[ms == SECOND_MS]) != 0;
 }
 
-static void spin(clockid_t clock, uint64_t ms)
-{
-	for (uint64_t end_ns = clock_read_ns(clock) + ms * NS_PER_MS;
-	     clock_read_ns(clock) < end_ns;)
-		for (volatile int i = 0; i < 10000; i++)
-			;
-}
-
 // Its tail is sure to be sampled, so at most that much of its time goes to a later sample.
 NOT_INLINED void in_loop(int ms)
 {
-	spin(CLOCK_MONOTONIC, (uint64_t)ms);
+	for (uint64_t end_ns = clock_now_ns() + (uint64_t)ms * NS_PER_MS; clock_now_ns() < end_ns;)
+		for (volatile int i = 0; i < 10000; i++)
+			;
 	uint64_t start_ns = clock_now_ns();
-	spin(CLOCK_THREAD_CPUTIME_ID, TAIL_CPU_MS);
+	burn_ms(TAIL_CPU_MS);
 	uint64_t tail_ns = clock_now_ns() - start_ns;
 	if (tail_ns > longest_tail_ns)
 		longest_tail_ns = tail_ns;
