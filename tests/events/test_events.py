@@ -116,9 +116,9 @@ def test_an_overrun_is_capped_counted_and_reported(app, record, threads, at_once
     assert all(counts == sorted(set(counts)) for counts in counts_by_writer(events).values())
     assert f"{dropped:,} dropped" in trigger.said
     if stalled:
-        # The 12 chunks have room for 32,760. One can stay nearly empty: the trigger may be stopped
-        # before it frees it, or the thread that took it be preempted until the others are done.
-        assert dropped > 0 and len(events) > 20000
+        # The 12 chunks have room for 32,760. The trigger may be stopped before it frees one, and
+        # among many writers, one that takes a chunk may be preempted until the others are done.
+        assert dropped > 0 and len(events) > (30000 if at_once == 1 else 20000)
 
 
 def test_default_buffers_hold_three_million_events_without_the_triggers_help(spawn, record):
